@@ -1,0 +1,256 @@
+"""Steps that prepare data for a fit. Each returns a new Dataset and records itself in ``preparation``."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from nmf_core.dataset import Array, Dataset, Truth
+from nmf_core.errors import InputError
+from nmf_core.readers.resampling import SIZES, fitted, resample
+
+BASELINES = {
+    "rubberband": "Rubber band (never negative)",
+    "offset": "Offset (lowest value)",
+    "asls": "Asymmetric least squares",
+    "arpls": "Reweighted least squares (arPLS, for noisy spectra)",
+}
+NORMS = {"area": "Unit area", "length": "Unit length", "max": "Highest value of 1"}
+COMFORTABLE_ENTRIES = 10_000_000  # up to which a fit of images stays interactive
+
+
+def crop(data: Dataset, low: float, high: float) -> Dataset:
+    """Keep the channels from ``low`` to ``high`` on the axis, both included."""
+    return _select(data, "crop", low, high, inside=True)
+
+
+def exclude(data: Dataset, low: float, high: float) -> Dataset:
+    """Drop the channels from ``low`` to ``high`` on the axis, both included."""
+    return _select(data, "exclude", low, high, inside=False)
+
+
+def drop_samples(data: Dataset, indices: Iterable[int]) -> Dataset:
+    """Drop these samples, counted from 0. On a grid they become missing, so that the map keeps its shape."""
+    samples = len(data.matrix)
+    if not isinstance(indices, Iterable):
+        raise InputError(f"Give a list of the samples to drop, not {indices!r}.")
+    dropped = sorted({_whole(index, "A sample number", 0, samples - 1) for index in indices})
+    if len(dropped) == samples:
+        raise InputError("That would drop every sample. Keep at least one.")
+    step = {"step": "drop_samples", "indices": dropped}
+    kept = np.isin(np.arange(samples), dropped, invert=True)
+    if data.map_shape:
+        return _after(data, step, np.where(kept[:, None], data.matrix, np.nan), truth=data.truth)
+    return _after(
+        data,
+        step,
+        data.matrix[kept],
+        sample_names=tuple(data.sample_name(int(index)) for index in np.flatnonzero(kept)),
+        labels={name: [values[i] for i in np.flatnonzero(kept)] for name, values in data.labels.items()},
+        truth=data.truth and replace(data.truth, weights=data.truth.weights[kept]),
+    )
+
+
+def bin_channels(data: Dataset, factor: int) -> Dataset:
+    """Average each ``factor`` neighbouring channels. No bin spans a gap in the axis."""
+    _need_spectra(data, "Binning")
+    factor = _whole(factor, "The factor", 1, data.matrix.shape[1])
+    steps = np.abs(np.diff(data.positions))
+    around = np.maximum(np.r_[steps[1:], 0], np.r_[0, steps[:-1]])
+    edges = np.r_[0, 1 + np.flatnonzero((steps > 2.5 * around) & (around > 0)), len(steps) + 1]
+    starts = np.concatenate([np.arange(a, b, factor) for a, b in zip(edges[:-1], edges[1:], strict=True)])
+
+    def means(values: Array) -> Array:
+        known = ~np.isnan(values)
+        with np.errstate(invalid="ignore"):
+            sums = np.add.reduceat(np.where(known, values, 0), starts, axis=-1)
+            return sums / np.add.reduceat(known, starts, axis=-1, dtype=int)
+
+    step = {"step": "bin_channels", "factor": factor}
+    return _after(data, step, means(data.matrix), axis=means(data.positions))
+
+
+def resize(data: Dataset, size: int) -> Dataset:
+    """Reduce images, or the grid of a map, to at most ``size`` on the longer side, by averaging."""
+    size = _whole(size, "The size", 1, 2**31)
+    step = {"step": "resize", "size": size}
+    if data.image_shape:
+        shape = fitted(data.image_shape, size)
+        images = resample(np.moveaxis(data.matrix.reshape(-1, *data.image_shape), 0, -1), shape)
+        matrix = np.ascontiguousarray(images.reshape(-1, len(data.matrix)).T)
+        return _after(data, step, matrix, image_shape=images.shape[:-1])
+    if not data.map_shape:
+        raise InputError("Only images and maps can be resized. Bin the channels of spectra instead.")
+    shape = fitted(data.map_shape, size)
+    matrix = resample(data.matrix.reshape(*data.map_shape, -1), shape).reshape(-1, data.matrix.shape[1])
+    merged: dict[str, Any] = {} if shape == data.map_shape else {"sample_names": (), "labels": {}}
+    return _after(data, step, matrix, map_shape=shape, **merged)
+
+
+def remove_baseline(data: Dataset, method: str = "rubberband") -> Dataset:
+    """Subtract each spectrum's baseline. Only "rubberband" and "offset" leave no negative value."""
+    _need_among(method, BASELINES)
+    if method == "offset":
+        matrix = data.matrix - np.fmin.reduce(data.matrix, axis=1, keepdims=True)
+    else:
+        _need_spectra(data, "This baseline")
+        order = np.argsort(data.positions, kind="stable")
+        x, rows = data.positions[order], data.matrix[:, order]
+        rows -= _rubber_bands(x, rows) if method == "rubberband" else _smooth_baselines(x, rows, method)
+        matrix = rows[:, np.argsort(order)]
+    return _after(data, {"step": "remove_baseline", "method": method}, matrix)
+
+
+def normalise(data: Dataset, method: str = "area") -> Dataset:
+    """Scale each sample so that its magnitudes have a sum, Euclidean length or maximum of 1.
+
+    A sample with missing values is scaled as if they were like the rest. Samples of zeros stay so.
+    """
+    _need_among(method, NORMS)
+    sizes = np.abs(data.matrix)
+    if method == "max":
+        norms = np.fmax.reduce(sizes, axis=1)
+    else:
+        power, known = 1 if method == "area" else 2, np.maximum((~np.isnan(sizes)).sum(axis=1), 1)
+        norms = (np.nansum(sizes**power, axis=1) * sizes.shape[1] / known) ** (1 / power)
+    matrix = data.matrix / np.where(norms > 0, norms, 1)[:, None]
+    return _after(data, {"step": "normalise", "method": method}, matrix)
+
+
+def absorbance(data: Dataset, percent: bool | None = None) -> Dataset:
+    """Turn transmittance into absorbance, −log₁₀ T. Values of 0 or less become missing.
+
+    Unless ``percent`` says, the data are taken as percent if over one in twenty values is above 2.
+    """
+    positive = data.matrix > 0
+    if not positive.any():
+        raise InputError("These are not transmittances: no value is above 0. Leave this step out.")
+    if percent is None:
+        percent = bool(20 * (data.matrix > 2).sum() > positive.sum())
+    full = 100 if percent else 1
+    if 2 * (data.matrix > 2 * full).sum() > positive.sum():
+        raise InputError(
+            f"These are not transmittances: most are above {2 * full}. Divide by a reference first."
+        )
+    matrix = np.log10(full / np.where(positive, data.matrix, np.nan))
+    lost = (data.matrix <= 0).sum()
+    notes = (*data.notes, f"Transmittances of 0 or less, now missing: {lost:,}.") if lost else data.notes
+    step = {"step": "absorbance", "percent": bool(percent)}
+    return _after(data, step, matrix, value_name="Absorbance", notes=notes)
+
+
+STEPS: dict[str, Callable[..., Dataset]] = {
+    step.__name__: step
+    for step in (crop, exclude, drop_samples, bin_channels, resize, remove_baseline, normalise, absorbance)
+}
+
+
+def apply(data: Dataset, steps: Iterable[Mapping[str, Any]]) -> Dataset:
+    """Take each step of a recorded ``preparation`` in turn."""
+    for step in steps:
+        try:
+            arguments = dict(step)
+            function = STEPS[arguments.pop("step")]
+            inspect.signature(function).bind(data, **arguments)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{step!r:.80} is not a step. Name one of {list(STEPS)} and its arguments."
+            ) from error
+        data = function(data, **arguments)
+    return data
+
+
+def proposed_size(data: Dataset) -> int | None:
+    """A size for :func:`resize` if these images are too large to fit comfortably, else None."""
+    shape = data.image_shape
+    if not shape or data.matrix.size <= COMFORTABLE_ENTRIES:
+        return None
+    layers = data.matrix.size // (shape[0] * shape[1])
+    size = next((s for s in SIZES if layers * np.prod(fitted(shape, s)) <= COMFORTABLE_ENTRIES), SIZES[-1])
+    return size if size < max(shape[:2]) else None
+
+
+def _after(data: Dataset, step: dict[str, Any], matrix: Array, **changes: Any) -> Dataset:
+    """The prepared data. The truth is dropped unless the step passes on one that still holds."""
+    return replace(data, matrix=matrix, preparation=(*data.preparation, step), **{"truth": None, **changes})
+
+
+def _whole(value: Any, what: str, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{what} must be a whole number from {low} to {high:,}, not {value!r}.")
+    return int(value)
+
+
+def _need_among(method: Any, methods: dict[str, str]) -> None:
+    if method not in list(methods):
+        raise InputError(f"There is no method {method!r}. Choose from {', '.join(methods)}.")
+
+
+def _need_spectra(data: Dataset, what: str) -> None:
+    if data.image_shape:
+        raise InputError(f"{what} needs spectra, but these are images. Leave this step out.")
+
+
+def _select(data: Dataset, name: str, low: Any, high: Any, inside: bool) -> Dataset:
+    _need_spectra(data, "A range of the axis")
+    if not all(isinstance(end, Real) and not np.isnan(float(end)) for end in (low, high)):
+        raise InputError(f"The ends of the range must be numbers, not {low!r} and {high!r}.")
+    x = data.positions
+    low, high = sorted(np.nan_to_num([float(low), float(high)]).tolist())  # JSON has no infinity.
+    kept = ((x >= low) & (x <= high)) == inside
+    if not kept.any():
+        raise InputError(
+            f"That leaves no channel: the axis runs from {x.min():g} to {x.max():g}. Change the range."
+        )
+    truth = None
+    if data.truth and (lengths := np.linalg.norm(data.truth.bases[:, kept], axis=1)).all():
+        truth = Truth(
+            data.truth.bases[:, kept] / lengths[:, None], data.truth.weights * lengths, data.truth.sigma2
+        )
+    step = {"step": name, "low": low, "high": high}
+    return _after(data, step, data.matrix.compress(kept, axis=1), axis=x[kept], truth=truth)
+
+
+def _rubber_bands(x: Array, rows: Array) -> Array:
+    """The lower convex hull of each row, on an ascending axis.
+
+    A hull's slopes are the isotonic regression of the row's own (Barlow et al. 1972, Statistical Inference
+    under Order Restrictions, section 1.2), which SciPy finds much sooner than a hull in general.
+    """
+    from scipy.optimize import isotonic_regression
+
+    distinct, starts = np.unique(x, return_index=True)
+    lowest = rows if len(distinct) == len(x) else np.fmin.reduceat(rows, starts, axis=1)
+    bands = np.full_like(rows, np.nan)
+    for band, row in zip(bands, lowest, strict=True):
+        known = np.isfinite(row)
+        at, y = distinct[known], row[known]
+        if len(y) > 1:
+            steps = at[1:] - at[:-1]
+            corners = isotonic_regression((y[1:] - y[:-1]) / steps, weights=steps).blocks
+            at, y = at[corners], y[corners]
+        if len(y):
+            band[:] = np.interp(x, at, y)
+    return np.minimum(bands, rows, out=bands)  # Rounding must leave nothing below zero.
+
+
+def _smooth_baselines(x: Array, rows: Array, method: str) -> Array:
+    from pybaselines import Baseline
+
+    if len(x) < 8:
+        raise InputError(f"{BASELINES[method]} needs at least 8 channels. Remove an offset instead.")
+    # The penalty grows with the fourth power of the channels, so that it does not depend on the sampling.
+    fit, penalty = getattr(Baseline(np.arange(len(x))), method), 1e6 * min(len(x) / 1000, 10) ** 4
+    baselines = np.zeros_like(rows)
+    with warnings.catch_warnings(action="ignore"):
+        for baseline, row in zip(baselines, rows, strict=True):
+            known = np.isfinite(row)
+            if known.any():
+                filled = np.interp(x, x[known], row[known])
+                low, span = filled.min(), np.ptp(filled)
+                baseline[:] = low + (span and span * fit((filled - low) / span, lam=penalty)[0])
+    return baselines

@@ -1,0 +1,116 @@
+"""Read the spectra and images that instruments and cameras save."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nmf_core.dataset import Array, Dataset
+from nmf_core.errors import InputError
+from nmf_core.readers.files import gather, naming
+from nmf_core.readers.formats import read_files
+from nmf_core.readers.grids import on_grid
+from nmf_core.readers.options import Ambiguous, Options
+from nmf_core.readers.spectra import listing
+
+__all__ = ["Ambiguous", "read"]
+
+
+def read(
+    source: Any,
+    *,
+    orientation: str | None = None,
+    axis: str | Sequence[float] | Array | None = None,
+    leave_out: Sequence[str] | None = None,
+    map_shape: Sequence[int] | None = None,
+    image_shape: Sequence[int] | None = None,
+    variable: str | None = None,
+    colour: bool | None = None,
+    size: int | None = None,
+    patch: int | None = None,
+    stack: str | None = None,
+    decimal: str | None = None,
+) -> Dataset:
+    """Read a file, folder or zip, or a list of paths or of uploads (with ``name`` and ``getvalue()``).
+
+    ``notes[0]`` of the result says what was understood, and ``source["choices"]`` lists the options
+    that could correct it.
+
+    Args:
+        orientation: "rows" or "columns", where one sample lies.
+        axis: the name of a column or variable, "first row", "none", or one number a channel.
+        leave_out: names of columns to ignore; one without a name is "column 3".
+        map_shape: (rows, columns) of the grid that the spectra fill, line by line in file order.
+        image_shape: (height, width), where each sample of a table is a flattened image.
+        variable: the array of a .mat or .npz file, or the sheet of a workbook.
+        colour: whether images have three channels or one; by default as the files do.
+        size: the longer side, in pixels, that images are reduced to.
+        patch: the side of the square patches that images are cut into.
+        stack: "samples" or "cube", for several images or a 3-D array.
+        decimal: "." or ",".
+
+    Raises:
+        Ambiguous: where two readings are equally likely. It names the option that decides.
+        InputError: for anything else that cannot be read.
+    """
+    options = Options(
+        orientation, axis, leave_out, map_shape, image_shape, variable, colour, size, patch, stack, decimal
+    )
+    names, files = gather(source)
+    with np.errstate(all="ignore"):  # Files may hold any value.
+        data = read_files(files, options)
+    name = names[0] if len(names) == 1 else f"{len(names)} files"
+    with naming(name):
+        data = _finite(_overridden(data, options))
+    choices = data.source["choices"] | ({} if data.image_shape else {"map_shape": []})
+    choices |= {option: [] for option in ("image_shape",) if option in options.given()}
+    return replace(
+        data,
+        name=name,
+        notes=(_summary(data), *data.notes),
+        source={"files": names, "options": options.given(), "choices": choices},
+    )
+
+
+def _overridden(data: Dataset, options: Options) -> Dataset:
+    if options.image_shape:
+        return replace(data, image_shape=tuple(options.image_shape), axis=None, map_shape=None, notes=())
+    if data.image_shape:
+        return data
+    if options.axis == "none":
+        data = replace(data, axis=None, axis_name="", axis_unit="")
+    elif isinstance(options.axis, list):
+        data = replace(data, axis=np.array(options.axis))
+    if options.map_shape and tuple(options.map_shape) != data.map_shape:
+        return replace(data, map_shape=tuple(options.map_shape), map_transposed=False)
+    return data if data.map_shape else on_grid(data)
+
+
+def _finite(data: Dataset) -> Dataset:
+    """``data`` with a matrix of its own, in which whatever is not finite is NaN."""
+    matrix = np.require(data.matrix, requirements=["C", "W"])
+    missing = ~np.isfinite(matrix)
+    if missing.all():
+        raise InputError("Every value is missing. Check that this is the right file.")
+    if data.axis is not None and not np.isfinite(data.axis).all():
+        raise InputError("Some positions of the axis are not numbers. Set the axis to 'none', or give one.")
+    matrix[missing] = np.nan
+    note = f"Values that are empty, infinite or marked as missing: {missing.sum():,}."
+    return replace(data, matrix=matrix, notes=(*data.notes, note) if missing.any() else data.notes)
+
+
+def _summary(data: Dataset) -> str:
+    samples, features = data.matrix.shape
+    if data.image_shape:
+        height, width, *colour = data.image_shape
+        noun = f"{'colour' if colour else 'grey'} image{'s' * (samples > 1)}"
+        parts = [f"{samples:,} {noun} of {height} × {width} pixels"]
+    else:
+        parts = [f"{samples:,} {'spectra' if samples > 1 else 'spectrum'} × {features:,} channels"]
+    parts += filter(None, [data.source.get("layout")])
+    if data.map_shape:
+        height, width = data.map_shape[:: -1 if data.map_transposed else 1]
+        parts.append(f"on a grid of {height} × {width}")
+    kept = f"; {listing(list(data.labels))} kept as labels" if data.labels else ""
+    return ", ".join(parts) + kept

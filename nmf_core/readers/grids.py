@@ -1,0 +1,81 @@
+"""Recognise a map from the positions of its spectra."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from nmf_core.dataset import Array, Dataset
+
+IN_NAME = re.compile(
+    r"\((-?[\d.]+) ?[/,;] ?(-?[\d.]+)\)|(?<![a-z])x[ _=]?(-?[\d.]+)[\W_]*?y[ _=]?(-?[\d.]+)", re.I
+)
+ACROSS = re.compile(r"(pos\w*\W*|stage\W*)?_?x(?![a-z]{1,2}\b)(_?pos\w*|\W.*|_.*)?|col(umn)?", re.I)
+DOWN = re.compile(r"(pos\w*\W*|stage\W*)?_?y(?![a-z]{1,2}\b)(_?pos\w*|\W.*|_.*)?|row|line", re.I)
+
+
+def on_grid(data: Dataset) -> Dataset:
+    """``data`` as a map if its labels or names give positions that fill a grid, else unchanged."""
+    positions = _positions(data)
+    if positions is None:
+        return data
+    grid = grid_order(*positions)
+    if grid is None:
+        return replace(data, notes=(*data.notes, "The positions do not fill a grid, so this is not a map."))
+    shape, transposed, order = grid
+    if order is not None:
+        data = replace(
+            data,
+            matrix=data.matrix[order],
+            sample_names=tuple(data.sample_names[i] for i in order) if data.sample_names else (),
+            labels={name: [values[i] for i in order] for name, values in data.labels.items()},
+            notes=(
+                *data.notes,
+                "The scan did not run line by line, so the spectra were reordered by position.",
+            ),
+        )
+    return replace(data, map_shape=shape, map_transposed=transposed)
+
+
+def grid_order(x: Array, y: Array) -> tuple[tuple[int, int], bool, Array | None] | None:
+    """(slow, fast), whether x is the slow one, and the order that makes a raster if the file is none."""
+    if len(x) < 4 or not np.isfinite([x, y]).all():
+        return None
+    for jitter in (0, 0.25):
+        across, down = _levels(x, jitter), _levels(y, jitter)
+        width, height = int(across.max()) + 1, int(down.max()) + 1
+        if min(width, height) > 1 and width * height == len(x) == len(np.unique(down * width + across)):
+            break
+    else:
+        return None
+    for slow, fast, shape in ((down, across, (height, width)), (across, down, (width, height))):
+        outer, inner = slow.reshape(shape), fast.reshape(shape)
+        steady = all(
+            abs(np.diff(line).sum()) == len(line) - 1 == np.abs(np.diff(line)).sum()
+            for line in (outer[:, 0], inner[0])
+        )
+        if steady and (outer == outer[:, :1]).all() and (inner == inner[0]).all():
+            return shape, slow is across, None
+    return (height, width), False, np.lexsort((across, down))
+
+
+def _levels(values: Array, jitter: float) -> Array:
+    """Number the distinct positions, merging those closer than ``jitter`` times the widest gap."""
+    distinct, inverse = np.unique(values, return_inverse=True)
+    gaps = np.diff(distinct)
+    return np.r_[0, np.cumsum(gaps > jitter * gaps.max(initial=0))][inverse]
+
+
+def _positions(data: Dataset) -> Array | None:
+    named = [next((name for name in data.labels if way.fullmatch(name)), None) for way in (ACROSS, DOWN)]
+    unnamed = [name for name in data.labels if re.fullmatch(r"column \d+", name)][-2:]
+    try:
+        for names in (named, unnamed):
+            if len(names) == 2 and None not in names:
+                return np.array([data.labels[name] for name in names if name], dtype=float)
+        matches = [IN_NAME.search(name) for name in data.sample_names]
+        if len(matches) > 3 and all(matches):
+            return np.array([list(filter(None, match.groups())) for match in matches if match], dtype=float).T
+    except ValueError:  # The labels are words.
+        pass
+    return None

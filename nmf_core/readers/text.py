@@ -1,0 +1,114 @@
+"""Delimited text: find the separator and the decimal mark, and stream the cells."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from nmf_core.dataset import Array, Dataset
+from nmf_core.errors import InputError
+from nmf_core.readers.cells import COMMA, POINT, decimal_mark, parse
+from nmf_core.readers.files import File
+from nmf_core.readers.layouts import read_table
+from nmf_core.readers.options import DECIMALS, Ambiguous, Options
+from nmf_core.readers.tables import NoTable, find_tables
+
+BATCH = 1 << 19  # characters
+LONGEST_LINE = 1 << 26
+SHIELD = "\x1f"  # stands for a separator inside quotes while lines are split
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
+
+
+def open_text(file: File) -> io.TextIOWrapper:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(file.read(BATCH), cp_isolation=ENCODINGS, threshold=10).best()
+    return io.TextIOWrapper(file.open(), match and match.encoding, errors="replace")
+
+
+def read_text(file: File, options: Options) -> list[Dataset]:
+    with open_text(file) as stream:
+        lines = [line[:2000] for line in _batch(stream, 2 * BATCH).split("\n") if line.strip()]
+        if sum(line.count("\0") for line in lines) > len(lines) or not lines:
+            raise NoTable("This is not a format that can be read. Export it as text, CSV or JCAMP-DX.")
+        separator, decimal = _dialect(lines[:: 1 + len(lines) // 100], options.decimal)
+        stream.seek(0)
+        cells = parse(_batches(stream, separator), decimal)
+    tables = find_tables(cells)
+    del cells  # Free it before the matrix is laid out.
+    parts = [read_table(table, options) for table in tables]
+    for part in parts:
+        part.source["choices"]["decimal"] = list(DECIMALS)
+    return parts
+
+
+def _batch(stream: io.TextIOWrapper, size: int) -> str:
+    text, rest = stream.read(size), stream.readline(LONGEST_LINE)
+    if len(rest) == LONGEST_LINE:
+        raise InputError(f"A line is over {LONGEST_LINE:,} characters long. Save the data as .npy instead.")
+    return (text + rest).lstrip("\ufeff").rstrip("\x1a\0")
+
+
+def _batches(stream: io.TextIOWrapper, separator: str) -> Iterator[tuple[Any, Array]]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    while text := _batch(stream, BATCH):
+        text = _unquote(text.removesuffix("\n"), separator)
+        lines = pa.array(text.split("\n"), pa.string())
+        if separator == " ":
+            rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        else:
+            rows = pc.split_pattern(lines, separator)
+        cells = rows.flatten()
+        if SHIELD in text:
+            cells = pc.replace_substring(cells, SHIELD, separator)
+        if " " in text:
+            cells = pc.ascii_trim_whitespace(cells)
+        yield cells, np.diff(rows.offsets.to_numpy())
+
+
+def _unquote(text: str, separator: str) -> str:
+    """Take the quotes off whole cells. A quote elsewhere, as in 5" lens, is an ordinary character."""
+    if '"' not in text:
+        return text
+    edge = re.escape(separator) + "\n"
+    return re.sub(
+        f'"(?<![^ {edge}]")((?:[^"]|""){{0,500}})"(?= *(?:[{edge}]|$))',
+        lambda match: match[1].replace('""', '"').replace("\n", " ").replace(separator, SHIELD),
+        text,
+    )
+
+
+def _dialect(lines: list[str], decimal: str | None) -> tuple[str, str | None]:
+    """The separator that leaves most digits in well-formed numbers, and the decimal mark among those."""
+    separators = ["\t", ";", "|", ",", " "]
+    if sum("\t" in line.strip() for line in lines) > len(lines) / 2:
+        separators.remove(" ")  # Spaces are then part of names.
+    if all(COMMA.match(line.strip()) for line in lines[1:]) and any("," in line for line in lines[1:]):
+        # One column with decimal commas, or two of whole numbers, of which the first is then an axis.
+        wholes = [line.partition(",")[0] for line in lines[1:]]
+        if decimal is None and len(set(wholes)) < len(wholes) and not re.search(r"\D,\D", lines[0]):
+            raise Ambiguous("The commas could mark decimals or part two columns.", "decimal", DECIMALS)
+        if decimal == ",":
+            return "\t", decimal
+    scores, numbers = dict.fromkeys(separators, 0.0), {}
+    for separator in separators:
+        rows = [_numbers_in(line, separator) for line in lines]
+        several = [(row, share) for row, share in rows if len(row) > 1]
+        scores[separator] = sum(share * sum(map(str.isdigit, "".join(row))) for row, share in several)
+        numbers[separator] = [number for row, _ in several or rows for number in row]
+    best = max(separators, key=lambda separator: (scores[separator], len(numbers[separator])))
+    return best, decimal or decimal_mark(numbers[best], doubt_points=best == ";")
+
+
+def _numbers_in(line: str, separator: str) -> tuple[list[str], float]:
+    """The cells of a line that are numbers, and their share of its cells."""
+    cells = _unquote(line, separator).split(None if separator == " " else separator)
+    cells = [cell.replace(SHIELD, separator).strip() for cell in cells if cell.strip()]
+    # Between other separators, a comma is part of a number only if some separator is there to see.
+    patterns = (POINT, COMMA) if len(cells) > 1 or "," not in line or '"' in line else ()
+    numbers = [cell for cell in cells if any(pattern.match(cell) for pattern in patterns)]
+    return numbers, len(numbers) / max(len(cells), 1)
