@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -62,7 +63,7 @@ def bin_channels(data: Dataset, factor: int) -> Dataset:
     steps = np.abs(np.diff(data.positions))
     around = np.maximum(np.r_[steps[1:], 0], np.r_[0, steps[:-1]])
     edges = np.r_[0, 1 + np.flatnonzero((steps > 2.5 * around) & (around > 0)), len(steps) + 1]
-    starts = np.concatenate([np.arange(a, b, factor) for a, b in zip(edges[:-1], edges[1:], strict=True)])
+    starts = np.concatenate([np.arange(a, b, factor) for a, b in pairwise(edges)])
 
     def means(values: Array) -> Array:
         known = ~np.isnan(values)
@@ -176,7 +177,8 @@ def proposed_size(data: Dataset) -> int | None:
 
 def _after(data: Dataset, step: dict[str, Any], matrix: Array, **changes: Any) -> Dataset:
     """The prepared data. The truth is dropped unless the step passes on one that still holds."""
-    return replace(data, matrix=matrix, preparation=(*data.preparation, step), **{"truth": None, **changes})
+    changes.setdefault("truth", None)
+    return replace(data, matrix=matrix, preparation=(*data.preparation, step), **changes)
 
 
 def _whole(value: Any, what: str, low: int, high: int) -> int:

@@ -95,9 +95,11 @@ def _finite(data: Dataset) -> Dataset:
         raise InputError("Every value is missing. Check that this is the right file.")
     if data.axis is not None and not np.isfinite(data.axis).all():
         raise InputError("Some positions of the axis are not numbers. Set the axis to 'none', or give one.")
+    if not missing.any():
+        return replace(data, matrix=matrix)
     matrix[missing] = np.nan
     note = f"Values that are empty, infinite or marked as missing: {missing.sum():,}."
-    return replace(data, matrix=matrix, notes=(*data.notes, note) if missing.any() else data.notes)
+    return replace(data, matrix=matrix, notes=(*data.notes, note))
 
 
 def _summary(data: Dataset) -> str:

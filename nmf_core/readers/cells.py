@@ -1,10 +1,11 @@
 """Rows of strings become numbers and words, a batch at a time. Text files and workbooks share this."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from nmf_core import limits
 from nmf_core.dataset import Array
 from nmf_core.readers.options import DECIMALS, Ambiguous
 
+T = TypeVar("T")
 MISSING = r"^(NA|na|(?i:[+-]?(nan|inf|infinity)|n/a|n\.a\.|null)|-{1,2}|—|\?|#[A-Z/0]+[!?]|#N/A|#NV)$"
 SPACERS = "\u00a0\u202f\u2009'’"  # between thousands, whatever the decimal mark
 
@@ -65,67 +67,92 @@ def spell(value: float) -> str:
     return "" if value != value else repr(float(value)).removesuffix(".0")
 
 
-def parse(batches: Iterable[tuple[Any, Array]], decimal: str | None) -> Cells:
-    """Parse batches of (Arrow array of cells, number of cells in each row)."""
+def parse(batches: Iterable[T], split: Callable[[T], tuple[Any, Array]], decimal: str | None) -> Cells:
+    """Parse batches that ``split`` turns into an Arrow array of cells and the number of them in each row."""
+    values = bytearray()  # It grows in place, where joining arrays would double the memory.
+    starts, reach, word_at, words = [np.zeros(1, int)], [], [], []
+    for part in _in_threads(lambda batch: _parse_batch(*split(batch), decimal), batches):
+        total = starts[-1][-1]
+        limits.check_entries((total + len(part.values)) // 2, "The table")  # Paired columns repeat the axis.
+        values += part.values.data
+        starts.append(part.starts[1:] + total)
+        reach.append(part.reach)
+        word_at.append(part.word_at + total)
+        words += part.words
+    return Cells(
+        np.frombuffer(values), np.concatenate(starts), np.concatenate(reach), np.concatenate(word_at), words
+    )
+
+
+def _in_threads(work: Callable[[T], Cells], batches: Iterable[T]) -> Iterator[Cells]:
+    """``map``, working a few batches ahead. Arrow releases the GIL."""
+    pending: deque[Future[Cells]] = deque()
+    with ThreadPoolExecutor(2) as pool:
+        for batch in batches:
+            pending.append(pool.submit(work, batch))
+            if len(pending) > 4:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _parse_batch(cells: Any, widths: Array, decimal: str | None) -> Cells:
     import pyarrow.compute as pc
 
-    values, widths, reach, word_at, words = [], [], [], [], []
-    odd_columns = np.empty(0, int)
-    total = 0
-    for cells, width in batches:
-        # Twice the limit, as paired columns repeat the axis.
-        limits.check_entries((total + len(cells)) // 2, "The table")
-        starts = np.cumsum(width) - width
-        # Columns that held words in the last batch will again, so they skip the quick conversion.
-        expected = (starts[:, None] + odd_columns)[odd_columns < width[:, None]]
-        numbers, used = _numbers(cells, expected, decimal)
-        odd = np.flatnonzero(used & np.isnan(numbers))
-        text = pc.utf8_trim_whitespace(cells.take(odd))
-        is_word = ~_flags(pc.match_substring_regex(text, MISSING))
-        columns, counts = np.unique(
-            odd - starts[np.searchsorted(starts, odd, "right") - 1], return_counts=True
-        )
-        odd_columns = columns[2 * counts > len(width)]
-        values.append(numbers)
-        widths.append(width)
-        reach.append(np.maximum(np.maximum.reduceat(used * np.arange(1, len(used) + 1), starts) - starts, 0))
-        word_at.append(odd[is_word] + total)
-        words += text.filter(is_word).to_pylist()
-        total += len(cells)
-    starts = np.concatenate([[0], *widths]).cumsum()
-    return Cells(np.concatenate(values), starts, np.concatenate(reach), np.concatenate(word_at), words)
-
-
-def _flags(booleans: Any) -> Array:
-    return booleans.to_numpy(zero_copy_only=False)
-
-
-def _numbers(cells: Any, expected: Array, decimal: str | None) -> tuple[Array, Array]:
-    """Each cell's value, and whether it holds anything."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    numbers = np.full(len(cells), np.nan)
+    starts = np.r_[0, np.cumsum(widths)]
     used = pc.binary_length(cells).to_numpy() > 0
-    quick = used.copy()
-    quick[expected] = False
-    plain = cells if quick.all() else cells.filter(quick)
-    if decimal == ",":  # Swap the marks in the raw bytes, so that a point fails the conversion.
-        valid, offsets, text = plain.buffers()
-        swapped = pa.py_buffer(bytes(text or b"").translate(bytes.maketrans(b",.", b".,")))
-        plain = pa.Array.from_buffers(plain.type, len(plain), [valid, offsets, swapped], offset=plain.offset)
-    try:
-        plain[:200].cast(pa.float64())  # Arrow is slow to fail on many cells, so try a few first.
-        numbers[quick] = plain.cast(pa.float64()).to_numpy()
-        rest = np.flatnonzero(used & ~quick)
-    except pa.ArrowInvalid:
-        rest = np.flatnonzero(used)
-    text = pc.utf8_trim_whitespace(cells.take(rest))
-    used[rest] = pc.binary_length(text).to_numpy() > 0
+    values = _plain_numbers(cells, starts, used, decimal)
+    odd = np.flatnonzero(used & np.isnan(values))
+    text = pc.utf8_trim_whitespace(cells.take(odd))
+    used[odd] = pc.binary_length(text).to_numpy() > 0
     mark = decimal or "."
-    found = _flags(pc.match_substring_regex(text, number_pattern(mark, grouped=decimal is not None)))
-    text = pc.replace_substring_regex(text.filter(found), f"[{SPACERS}{',.'.replace(mark, '')}]", "")
-    for old, new in (",.", "−-", "de", "De"):
-        text = pc.replace_substring(text, old, new)
-    numbers[rest[found]] = text.cast(pa.float64()).to_numpy()
-    return numbers, used
+    is_number = _matches(text, number_pattern(mark, grouped=decimal is not None))
+    if is_number.any():
+        numbers = pc.replace_substring_regex(
+            text.filter(is_number), f"[{SPACERS}{',.'.replace(mark, '')}]", ""
+        )
+        for old, new in (",.", "−-", "de", "De"):
+            numbers = pc.replace_substring(numbers, old, new)
+        values[odd[is_number]] = numbers.cast("float64").to_numpy()
+    is_word = used[odd] & ~is_number & ~_matches(text, MISSING)
+    reach = widths
+    if not used.all():
+        reach = np.maximum(
+            np.maximum.reduceat(used * np.arange(1, len(used) + 1), starts[:-1]) - starts[:-1], 0
+        )
+    return Cells(values, starts, reach, odd[is_word], text.filter(is_word).to_pylist())
+
+
+def _matches(cells: Any, pattern: str) -> Array:
+    import pyarrow.compute as pc
+
+    return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
+
+
+def _plain_numbers(cells: Any, starts: Array, used: Array, decimal: str | None) -> Array:
+    """The values that Arrow converts in one go, which is most of them or none. The rest are NaN."""
+    import pyarrow as pa
+
+    _, offsets, text = cells.buffers()
+    if decimal == "," and text:  # Swap the marks, so that a point fails the conversion.
+        text = pa.py_buffer(bytes(text).translate(bytes.maketrans(b",.", b".,")))
+    # One word fails the conversion of all, so hide the columns of words at the ends of the last row.
+    width = starts[-1] - starts[-2]
+    ends = np.unique(np.r_[:20, width - 20 : width].clip(0, width - 1))
+    last = cells.take(starts[-2] + ends).to_pylist()
+    worded = ends[[not (POINT.match(cell) or COMMA.match(cell)) for cell in last]]
+    shown = used.copy()
+    shown[(starts[:-1, None] + worded)[worded < np.diff(starts)[:, None]]] = False
+    while True:
+        valid = pa.py_buffer(np.packbits(shown, bitorder="little"))
+        plain = pa.Array.from_buffers(cells.type, len(cells), [valid, offsets, text])
+        try:
+            plain[:200].cast("float64")  # Arrow is slow to fail on many cells, so try a few first.
+            return plain.cast("float64").to_numpy(zero_copy_only=False, writable=True)
+        except pa.ArrowInvalid:
+            # Words and marks such as NA mostly end in a letter, and numbers do not.
+            digits = np.frombuffer(text, np.uint8)[
+                np.frombuffer(offsets, np.int32)[1 : len(cells) + 1] - 1
+            ] <= ord("9")
+            if digits[shown].all():
+                return np.full(len(cells), np.nan)
+            shown &= digits

@@ -74,26 +74,27 @@ def smooth_way(matrix: Array) -> str | None:
     down, along = _roughness(matrix.T), _roughness(matrix)
     if max(down, along) < 0.3 or min(down, along) > max(down, along) / 4:
         return None
-    return "rows" if along < down else "columns"
+    way, length = ("rows", matrix.shape[1]) if along < down else ("columns", len(matrix))
+    return way if length >= 8 else None
 
 
 def guess_orientation(matrix: Array) -> tuple[str, list[str]]:
     """Where one sample lies in a bare matrix, and notes on why."""
     if 1 in matrix.shape:
         return "rows" if len(matrix) == 1 else "columns", []
-    if way := smooth_way(matrix):
-        return way, []
-    ways = {"rows": matrix, "columns": matrix.T}
+    ways, smooth = {"rows": matrix, "columns": matrix.T}, smooth_way(matrix)
     equal = [way for way, lines in ways.items() if _equal_sums(lines)]
-    if len(equal) == 1:
+    if len(equal) == 1 and not smooth:
         return equal[0], [f"The {equal[0]} all have the same sum, so they were taken as the samples."]
     for (way, lines), across in zip(ways.items(), ("columns", "rows"), strict=True):
         if side := _period(lines):
             grid = f"{side} by {lines.shape[1] // side}"
-            if _roughness(lines.T) < 0.1:
+            if smooth != way and _roughness(lines.T) < 0.1:
                 return across, [f"The spectra seem to lie on a grid of {grid}. Set map_shape to see maps."]
             return way, [f"Each sample seems to be an image of {grid}. Set image_shape to see them so."]
-    if _roughness(matrix.T) < min(_roughness(matrix) / 4, 0.1):
+    if smooth:
+        return smooth, []
+    if len(matrix) >= 8 and _roughness(matrix.T) < min(_roughness(matrix) / 4, 0.1):
         raise ask_orientation("the table has no axis and is smooth both ways")
     return "rows", ["Nothing shows which way the samples lie, so they were taken as the rows."]
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -73,8 +74,8 @@ def _positions(data: Dataset) -> Array | None:
         for names in (named, unnamed):
             if len(names) == 2 and None not in names:
                 return np.array([data.labels[name] for name in names if name], dtype=float)
-        matches = [IN_NAME.search(name) for name in data.sample_names]
-        if len(matches) > 3 and all(matches):
+        matches = list(takewhile(bool, map(IN_NAME.search, data.sample_names)))
+        if len(matches) == len(data.matrix) > 3:
             return np.array([list(filter(None, match.groups())) for match in matches if match], dtype=float).T
     except ValueError:  # The labels are words.
         pass

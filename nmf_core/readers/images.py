@@ -83,7 +83,7 @@ def _check_size(shapes: list[Shape], sizes: list[tuple[int, int]], channels: int
         smaller = [side for side in SIZES if entries(side) <= limits.MAX_ENTRIES][:4]
         if smaller:
             raise Ambiguous(
-                f"The images hold {entries(size):,} values; the limit is {limits.MAX_ENTRIES:,}. Reduce them.",
+                f"The images hold {entries(size):,} values; the limit is {limits.MAX_ENTRIES:,}.",
                 "size",
                 {side: f"{side} pixels on the longer side" for side in smaller},
             )

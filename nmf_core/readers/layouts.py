@@ -11,6 +11,7 @@ from nmf_core.errors import InputError
 from nmf_core.readers import evidence
 from nmf_core.readers.cells import spell
 from nmf_core.readers.evidence import CHANNEL, SAMPLE, SPECTRAL, counts, leads, ordered, split_unit
+from nmf_core.readers.grids import grid_order
 from nmf_core.readers.options import ORIENTATIONS, Options, ask_orientation
 from nmf_core.readers.spectra import combine, listing, spectra
 from nmf_core.readers.tables import Table
@@ -43,6 +44,10 @@ def _with_numeric_header(table: Table, options: Options) -> Table:
         return table
     start = int(np.isfinite(values[0]).argmax())
     top = values[:3, start:]
+    # Programs that write only numbers put 0, or the number of points, where the two axes meet.
+    steps = np.diff(values[:3, 0])
+    filler = leads(values[1:, :3].T) and not table.header
+    filler = filler and values[0, 0] in (0, len(values) - 1) and not 0 < steps[0] / steps[1] < 10
     if options.axis != FIRST_ROW:
         if table.header and (SPECTRAL.search(table.header[-1][0]) and not table.words):
             return table
@@ -50,12 +55,12 @@ def _with_numeric_header(table: Table, options: Options) -> Table:
             return table
         empty_corner = start > 0 and (np.isfinite(values[1:, 0]).all() or 0 in table.words)
         headed = empty_corner and 0 not in table.words.get(0, {}) and 0 not in table.words
-        zero_corner = values[0, 0] == 0 and leads(values[:3, 1:]) and leads(values[1:, :3].T)
+
         axis_row = leads(top) and (top.shape[1] > 7 or empty_corner) and (len(top) > 2 or top.shape[1] > 7)
-        if not (zero_corner or axis_row or (headed and (ordered(top[0]) or leads(values[1:, :3].T)))):
+        if not (filler or axis_row or (headed and (ordered(top[0]) or leads(values[1:, :3].T)))):
             return table
     names = [table.words.get(column, {}).get(0) or spell(value) for column, value in enumerate(values[0])]
-    if values[0, 0] == 0 and leads(values[1:, :3].T) and not counts(values[0]):
+    if filler or (values[0, 0] == 0 and leads(values[1:, :3].T) and not counts(values[0])):
         names[0] = ""
     words = {c: {r - 1: word for r, word in rows.items() if r} for c, rows in table.words.items()}
     return Table(values[1:], words, [*table.header, names], table.lines[1:], table.widths[1:], table.notes)
@@ -73,7 +78,7 @@ class _Layout:
         self.names = [title or f"column {index + 1}" for index, title in enumerate(self.titles)]
         omitted = {column for name in options.leave_out or [] for column in self._named(name)}
         self.kept = [column for column in range(width) if column not in omitted]
-        found = (~np.isnan(self.values)).sum(axis=0)
+        found = len(self.values) - np.isnan(self.values).sum(axis=0, dtype=np.int32)
         self.text = [c for c in self.kept if len(table.words.get(c, ())) > found[c]]
         self.numeric = [c for c in self.kept if found[c] and len(table.words.get(c, ())) <= found[c]]
         if not self.numeric:
@@ -122,6 +127,8 @@ class _Layout:
         alternate = len(axes) > 7 and not any(ordered(self.values[:, y]) for y in ys)
         if not (repeated or named or (overlap and alternate)):
             return None
+        if np.ptp(self.table.widths[:-1]) == 0:  # Only the last line could be short, so it was cut.
+            self.table.check_complete()
         rows = [[row[c] for c in columns] for row in self.table.header for columns in (ys, xs)]
         names = next((row for row in rows if len(set(row)) == len(row) and all(row)), None)
         parts = []
@@ -242,7 +249,7 @@ class _Layout:
         self, column: int | None, channels: list[int], row: Array | None
     ) -> tuple[str, list[str]]:
         body = [c for c in channels if c != column]
-        matrix = self.values[:, body or channels]
+        matrix = self.table.block(body or channels)
         if way := self.options.orientation_for(matrix.shape):
             return way, []
         dressed = row is not None and self.axis_cells[channels[0]][0] not in "-0123456789"
@@ -292,10 +299,7 @@ class _Layout:
             if not (named or (counts(self.values[:, column]) and self.options.axis != "none")):
                 break
             labels.append(column)
-        from nmf_core.readers.grids import grid_order
-
-        x, y, *rest = self.values[:, self.numeric[:4]].T
-        placed = len(x) > 5 and grid_order(x, y) is not None and len(np.unique(rest[0])) > len(np.unique(x))
+        placed = len(self.values) > 5 and grid_order(*self.values[:, self.numeric[:2]].T)
         return labels or (self.numeric[:2] if placed else [])
 
     def _labelled(self, table: Table, columns: list[int]) -> dict[str, Any]:
@@ -327,8 +331,9 @@ class _Layout:
             name, unit = split_unit(corner) if SPECTRAL.search(corner) else ("", "")
             own = re.search(evidence.UNIT + r"(?![a-z])", self.axis_cells[channels[0]], re.IGNORECASE)
             described = {"axis_name": name, "axis_unit": own[0] if own else unit}
-            between = [c for c in self.text if channels[0] < c < channels[-1]]
-            self.table.numbers(between)
+            for column in self.text:
+                if channels[0] < column < channels[-1]:
+                    self.table.numbers([column])
         others = sorted(set(self.kept) - set(channels))
         matrix = self.table.numbers(channels)
         return spectra(matrix, "in rows", axis=positions, **described, **self._labelled(self.table, others))

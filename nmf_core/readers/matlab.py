@@ -118,8 +118,8 @@ def _arrays(body: memoryview, order: str, name: str = "") -> Iterator[tuple[str,
     elif kind == CHAR:
         codes = numbers()
         if codes.size == math.prod(shape):
-            rows = codes.reshape(shape[0], -1, order="F").tolist()
-            yield name, np.array(["".join(map(chr, row)).strip() for row in rows])
+            lines = codes.reshape(shape[0], -1, order="F").tolist()
+            yield name, np.array(["".join(map(chr, line)).strip() for line in lines])
     elif kind == SPARSE:
         rows, starts, dense = numbers(), numbers(), np.zeros(shape)
         values = numbers()[: starts[-1]]

@@ -51,7 +51,7 @@ def frames(file: File, size: int | None = None) -> Iterator[Array]:
         tile = frame.tile[0] if getattr(frame, "tile", None) else None
         values = _values(ImageOps.exif_transpose(frame))
         if tile and frame.format == "PNG" and tile.args in ("RGB;16B", "RGBA;16B"):
-            # Pillow keeps only the high byte of deep colour. Told that the order is the other, it keeps the low.
+            # Pillow keeps the high byte of deep colour; given the other byte order, it keeps the low.
             low = _open(file)
             low.tile = [tile._replace(args=tile.args.replace("16B", "16L"))]
             values = values.astype(np.uint16) << 8 | _values(ImageOps.exif_transpose(low))

@@ -1,6 +1,7 @@
 """Find the blocks of numbers among headers, footers and comments."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,15 +39,20 @@ class Table:
         for column in columns:
             for row, word in self.words.get(column, {}).items():
                 raise InputError(
-                    f"Line {self.lines[row]}, column {column + 1} holds {word[:40]!r}, which is not a number. "
+                    f"Line {self.lines[row]}, column {column + 1} holds {word[:40]!r}, which is no number. "
                     "Correct or empty the cell, set the decimal mark, or leave the column out."
                 )
-        return self.values[:, columns]
+        return self.block(columns)
+
+    def block(self, columns: list[int]) -> Array:
+        """These columns, in ascending order; not copied if they are neighbours."""
+        together = columns[-1] - columns[0] == len(columns) - 1
+        return self.values[:, columns[0] : columns[-1] + 1] if together else self.values.take(columns, axis=1)
 
     def check_complete(self) -> None:
         for row in np.flatnonzero(self.widths < self.values.shape[1])[:1]:
             raise InputError(
-                f"Line {self.lines[row]} has {self.widths[row]} cells where others have {self.values.shape[1]}. "
+                f"Line {self.lines[row]} has {self.widths[row]} cells, not {self.values.shape[1]}. "
                 "The file may be truncated, or its separator may occur in a cell. Correct or remove the line."
             )
 
@@ -95,7 +101,7 @@ class _Survey:
         for row in sample:
             share[: self.widths[row]] += self.is_number[self.starts[row] : cells.starts[row + 1]]
         numeric = 2 * share >= min(len(sample), share.max())
-        self.first = int(numeric.argmax())
+        self.first, self.reach = int(numeric.argmax()), np.median(cells.reach[sample])
         self.wordy = np.bincount(self.word_row, minlength=len(self.widths))
         self.stray = np.bincount(self.word_row[numeric[self.word_column]], minlength=len(self.widths))
         self.full = (self.stray == 0) & (self.numbers >= self.usual)
@@ -122,8 +128,8 @@ class _Survey:
         while start < stop and self._is_margin(run[stop - 1], column[::-1], top=False, outermost=False):
             stop -= 1
         body = run[start:stop]
-        # After an empty line, rows of another width are a footer.
-        usual = np.flatnonzero(self.widths[body] == self.width)
+        # After an empty line, rows of another shape are a footer.
+        usual = np.flatnonzero((self.widths[body] == self.width) & (self.cells.reach[body] >= self.reach))
         if len(usual) and usual[-1] + 1 < len(body) and np.diff(body)[usual[-1]] > 1:
             return body[: usual[-1] + 1]
         return body
@@ -131,10 +137,9 @@ class _Survey:
     def _is_margin(self, row: int, column: Array, top: bool, outermost: bool) -> bool:
         values = self.cells.values[self.starts[row] : self.cells.starts[row + 1]]
         if not self.stray[row]:
-            if self.wordy[row] and self.numbers[row] < self.usual / 2:
-                return self.numbers[row] < 3 and (self.numbers[row] > 0 or self.widths[row] < self.width)
-            narrow = self.widths[row] < self.width and self.numbers[row] < self.usual
-            return top and narrow
+            reach = self.cells.reach[row]
+            setting = self.wordy[row] and reach <= min(3, self.reach / 2)  # as in "Scans, 16"
+            return bool(setting or (top and self.widths[row] < self.width and reach < self.reach))
         cells = self.cells.row(row)
         if self.first < len(values) and not np.isnan(values[self.first]):
             # A damaged row of data, unless it is an axis with named columns after it, or prose.
@@ -160,21 +165,22 @@ class _Survey:
             values = np.full((len(body), widest), np.nan)
             inside = np.repeat(np.isin(np.arange(len(self.widths)), body), self.widths)
             values[np.arange(widest) < self.widths[body, None]] = self.cells.values[inside]
-        words: dict[int, dict[int, str]] = {}
-        for word in np.flatnonzero(np.isin(self.word_row, body)):
-            row = int(np.searchsorted(body, self.word_row[word]))
-            words.setdefault(int(self.word_column[word]), {})[row] = self.cells.words[word]
+        words: dict[int, dict[int, str]] = defaultdict(dict)
+        own = np.flatnonzero(np.isin(self.word_row, body))
+        rows, columns = np.searchsorted(body, self.word_row[own]), self.word_column[own]
+        for word, row, column in zip(own.tolist(), rows.tolist(), columns.tolist(), strict=True):
+            words[column][row] = self.cells.words[word]
         width = int(self.cells.reach[body].max())
         header = self._header(body[0], width, widest)
         width = len(header[0]) if header else width
-        return Table(values[:, :width], words, header, body + 1, self.widths[body], [])
+        return Table(values[:, :width], dict(words), header, body + 1, self.widths[body], [])
 
     def _header(self, below: int, width: int, widest: int) -> list[list[str]]:
         """The adjacent rows above the numbers that have a cell for most columns."""
         header: list[list[str]] = []
         for row in range(below - 1, max(below - 12, -1), -1):
             names = _aligned(self.cells.row(row), width, widest)
-            if names and not (self.full[row] or (width <= 2 and self.numbers[row] and row < below - 1)):
+            if names and not (width <= 2 and self.numbers[row] and (row < below - 1 or self.full[row])):
                 header.insert(0, names)
             elif header or below - row > 3:
                 break

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,17 +25,17 @@ def open_text(file: File) -> io.TextIOWrapper:
     from charset_normalizer import from_bytes
 
     match = from_bytes(file.read(BATCH), cp_isolation=ENCODINGS, threshold=10).best()
-    return io.TextIOWrapper(file.open(), match and match.encoding, errors="replace")
+    return io.TextIOWrapper(file.open(), match.encoding if match else "ascii", errors="replace")
 
 
 def read_text(file: File, options: Options) -> list[Dataset]:
     with open_text(file) as stream:
-        lines = [line[:2000] for line in _batch(stream, 2 * BATCH).split("\n") if line.strip()]
+        lines = [line[:1000] for line in _batch(stream, 2 * BATCH).split("\n") if line.strip()]
         if sum(line.count("\0") for line in lines) > len(lines) or not lines:
             raise NoTable("This is not a format that can be read. Export it as text, CSV or JCAMP-DX.")
         separator, decimal = _dialect(lines[:: 1 + len(lines) // 100], options.decimal)
         stream.seek(0)
-        cells = parse(_batches(stream, separator), decimal)
+        cells = parse(iter(partial(_batch, stream, BATCH), ""), partial(_split, separator=separator), decimal)
     tables = find_tables(cells)
     del cells  # Free it before the matrix is laid out.
     parts = [read_table(table, options) for table in tables]
@@ -51,23 +51,22 @@ def _batch(stream: io.TextIOWrapper, size: int) -> str:
     return (text + rest).lstrip("\ufeff").rstrip("\x1a\0")
 
 
-def _batches(stream: io.TextIOWrapper, separator: str) -> Iterator[tuple[Any, Array]]:
+def _split(text: str, separator: str) -> tuple[Any, Array]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    while text := _batch(stream, BATCH):
-        text = _unquote(text.removesuffix("\n"), separator)
-        lines = pa.array(text.split("\n"), pa.string())
-        if separator == " ":
-            rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
-        else:
-            rows = pc.split_pattern(lines, separator)
-        cells = rows.flatten()
-        if SHIELD in text:
-            cells = pc.replace_substring(cells, SHIELD, separator)
-        if " " in text:
-            cells = pc.ascii_trim_whitespace(cells)
-        yield cells, np.diff(rows.offsets.to_numpy())
+    text = _unquote(text, separator)
+    lines = pa.array(text.split("\n")[: -1 if text.endswith("\n") else None], pa.string())
+    if separator == " ":
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+    else:
+        rows = pc.split_pattern(lines, separator)
+    cells = rows.values
+    if SHIELD in text:
+        cells = pc.replace_substring(cells, SHIELD, separator)
+    if " " in text:
+        cells = pc.ascii_trim_whitespace(cells)
+    return cells, np.diff(rows.offsets.to_numpy())
 
 
 def _unquote(text: str, separator: str) -> str:

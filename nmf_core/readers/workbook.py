@@ -3,7 +3,6 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 from nmf_core import limits
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
-from nmf_core.readers.cells import decimal_mark, parse
+from nmf_core.readers.cells import Cells, decimal_mark, parse
 from nmf_core.readers.files import File, naming, open_zip
 from nmf_core.readers.layouts import read_table
 from nmf_core.readers.options import Ambiguous, Options
@@ -62,7 +61,7 @@ def _tables(file: File, options: Options) -> dict[str, list[Table]]:
             typed = [cell for row in islice(sheet.iter_rows(), 200) for cell in row if isinstance(cell, str)]
             decimal = options.decimal or decimal_mark(typed)
             try:
-                tables[about.name] = find_tables(parse(_batches(sheet, decimal or "."), decimal))
+                tables[about.name] = find_tables(_cells(sheet, decimal))
             except NoTable:
                 continue
     except BaseException as error:
@@ -72,13 +71,17 @@ def _tables(file: File, options: Options) -> dict[str, list[Table]]:
     return tables
 
 
-def _batches(sheet: Any, decimal: str) -> Iterator[tuple[Any, Array]]:
+def _cells(sheet: Any, decimal: str | None) -> Cells:
     import pyarrow as pa
 
+    def split(batch: list[list[Any]]) -> tuple[Any, Array]:
+        cells = [
+            str(c).replace(".", decimal or ".") if isinstance(c, float) else str(c) for r in batch for c in r
+        ]
+        return pa.array(cells, pa.string()), np.array([len(row) for row in batch])
+
     rows = sheet.iter_rows()
-    while batch := list(islice(rows, 1 + 100_000 // sheet.width)):
-        cells = [str(c).replace(".", decimal) if isinstance(c, float) else str(c) for r in batch for c in r]
-        yield pa.array(cells, pa.string()), np.array([len(row) for row in batch])
+    return parse(iter(lambda: list(islice(rows, 1 + 100_000 // sheet.width)), []), split, decimal)
 
 
 def _check_extent(file: File) -> None:
