@@ -134,7 +134,8 @@ def _plain_numbers(cells: Any, starts: Array, used: Array, decimal: str | None) 
 
     _, offsets, text = cells.buffers()
     if decimal == "," and text:  # Swap the marks, so that a point fails the conversion.
-        text = pa.py_buffer(bytes(text).translate(bytes.maketrans(b",.", b".,")))
+        codes = np.frombuffer(text, np.uint8)  # The two differ in one bit.
+        text = pa.py_buffer(codes ^ (((codes | 2) == ord(".")).view(np.uint8) * np.uint8(2)))
     # One word fails the conversion of all, so hide the columns of words at the ends of the last row.
     width = starts[-1] - starts[-2]
     ends = np.unique(np.r_[:20, width - 20 : width].clip(0, width - 1))

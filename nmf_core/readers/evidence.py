@@ -8,7 +8,10 @@ import numpy as np
 from nmf_core.dataset import Array
 from nmf_core.readers.options import ask_orientation
 
-UNIT = r"(rel\. ?)?(nm|[µμu]m|cm\^?[-−⁻]?[1¹]|1/cm|[km]?ev|ppm|[kmgt]?hz|m/z|nanomet\w+|micro(met|n)\w*)"
+UNIT = (
+    r"(rel\. ?)?((?-i:nm|NM|Nm)|[µμu](?-i:m)|cm\^?[-−⁻]?[1¹]|1/cm|[km]?ev|ppm|[kmgt]?hz|m/z"
+    r"|nanomet\w+|micro(met|n)\w*)"
+)
 SPECTRAL = re.compile(
     r"wave|wellen|longueur|onda|shift|raman|lambda|λ|energy|freq|2.?(theta|θ)|x.?axis|波长|波長|波数"
     r"|^(wl|wn|wvl|wav|mz|mass|axis)s?(?![a-z])|^\W*" + UNIT + r"\W*$",
@@ -25,7 +28,7 @@ def split_unit(title: str) -> tuple[str, str]:
     """ "Wavelength (nm)" as ("Wavelength", "nm")."""
     title = re.sub("[（）［］]", lambda bracket: unicodedata.normalize("NFKC", bracket[0]), title).strip()
     bracketed = re.fullmatch(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]", title)
-    match = bracketed or re.fullmatch(rf"(?:(.*?)[\s_/,]+)??({UNIT})", title, re.IGNORECASE)
+    match = bracketed or re.fullmatch(rf"(?:(.*?)[\s_/,;]+)??({UNIT})\.?", title, re.IGNORECASE)
     return (match[1] or "", match[2]) if match else (title, "")
 
 

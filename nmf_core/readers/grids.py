@@ -11,8 +11,8 @@ from nmf_core.dataset import Array, Dataset
 IN_NAME = re.compile(
     r"\((-?[\d.]+) ?[/,;] ?(-?[\d.]+)\)|(?<![a-z])x[ _=]?(-?[\d.]+)[\W_]*?y[ _=]?(-?[\d.]+)", re.I
 )
-ACROSS = re.compile(r"(pos\w*\W*|stage\W*)?_?x(?![a-z]{1,2}\b)(_?pos\w*|\W.*|_.*)?|col(umn)?", re.I)
-DOWN = re.compile(r"(pos\w*\W*|stage\W*)?_?y(?![a-z]{1,2}\b)(_?pos\w*|\W.*|_.*)?|row|line", re.I)
+ACROSS = re.compile(r"(?<![a-z])(pos|stage)?x(pos|coord|(?![a-z]))|^col(umn)?$", re.I)
+DOWN = re.compile(r"(?<![a-z])(pos|stage)?y(pos|coord|(?![a-z]))|^(row|line)$", re.I)
 
 
 def on_grid(data: Dataset) -> Dataset:
@@ -68,7 +68,7 @@ def _levels(values: Array, jitter: float) -> Array:
 
 
 def _positions(data: Dataset) -> Array | None:
-    named = [next((name for name in data.labels if way.fullmatch(name)), None) for way in (ACROSS, DOWN)]
+    named = [next((name for name in data.labels if way.search(name)), None) for way in (ACROSS, DOWN)]
     unnamed = [name for name in data.labels if re.fullmatch(r"column \d+", name)][-2:]
     try:
         for names in (named, unnamed):

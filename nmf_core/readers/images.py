@@ -22,6 +22,8 @@ def read_images(files: list[File], options: Options) -> Dataset:
     for file in files:
         with naming(file.name):
             own = frame_shapes(file)
+            if not own or not all(map(all, own)):
+                raise ValueError("it has no pixels")
             shapes += own
             lengths.append(len(own))
             limits.check_files(len(shapes))

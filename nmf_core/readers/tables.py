@@ -1,5 +1,6 @@
 """Find the blocks of numbers among headers, footers and comments."""
 
+import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ from nmf_core import limits
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.readers.cells import Cells, spell
-from nmf_core.readers.evidence import counts, ordered
+from nmf_core.readers.evidence import SPECTRAL, counts, ordered
+
+SUMMARY = re.compile(r"(grand )?total|sum|mean|average|median|std?( ?dev)?|sd", re.IGNORECASE)
 
 
 class NoTable(InputError):
@@ -29,10 +32,12 @@ class Table:
 
     def column(self, index: int) -> list[Any]:
         """A column as labels: all text if it has any word, else numbers with None for the missing."""
-        values = self.values[:, index].tolist()
-        if words := self.words.get(index):
-            return [words.get(row) or spell(value) for row, value in enumerate(values)]
-        return [value if np.isfinite(value) else None for value in values]
+        values, words = self.values[:, index], self.words.get(index, {})
+        if len(words) == len(values):
+            return list(words.values())
+        if words:
+            return [words.get(row) or spell(value) for row, value in enumerate(values.tolist())]
+        return [value if math.isfinite(value) else None for value in values.tolist()]
 
     def numbers(self, columns: list[int]) -> Array:
         """These columns, which must hold no word."""
@@ -139,7 +144,10 @@ class _Survey:
         if not self.stray[row]:
             reach = self.cells.reach[row]
             setting = self.wordy[row] and reach <= min(3, self.reach / 2)  # as in "Scans, 16"
-            return bool(setting or (top and self.widths[row] < self.width and reach < self.reach))
+            rule = not self.numbers[row] and not self.wordy[row] and len(column) > 1 and ordered(column)
+            summary = not top and self.wordy[row] and SUMMARY.fullmatch(self.cells.row(row)[0])
+            narrow = top and self.widths[row] < self.width and reach < self.reach
+            return bool(setting or rule or summary or narrow)
         cells = self.cells.row(row)
         if self.first < len(values) and not np.isnan(values[self.first]):
             # A damaged row of data, unless it is an axis with named columns after it, or prose.
@@ -180,9 +188,10 @@ class _Survey:
         header: list[list[str]] = []
         for row in range(below - 1, max(below - 12, -1), -1):
             names = _aligned(self.cells.row(row), width, widest)
-            if names and not (width <= 2 and self.numbers[row] and (row < below - 1 or self.full[row])):
+            setting = names and width <= 2 and self.numbers[row] and not SPECTRAL.search(names[0])
+            if names and not setting:
                 header.insert(0, names)
-            elif header or below - row > 3:
+            elif header or setting or below - row > 3:
                 break
         reach = max([width, *(i + 1 for names in header for i, name in enumerate(names) if name)])
         return [names[:reach] for names in header]

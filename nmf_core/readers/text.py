@@ -4,6 +4,7 @@ import io
 import re
 from functools import partial
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -18,14 +19,15 @@ from nmf_core.readers.tables import NoTable, find_tables
 BATCH = 1 << 19  # characters
 LONGEST_LINE = 1 << 26
 SHIELD = "\x1f"  # stands for a separator inside quotes while lines are split
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
+# A header is too little text to tell more code pages apart. Numbers read alike in all of them.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def open_text(file: File) -> io.TextIOWrapper:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(file.read(BATCH), cp_isolation=ENCODINGS, threshold=10).best()
-    return io.TextIOWrapper(file.open(), match.encoding if match else "ascii", errors="replace")
+    encoding = chardet.detect(file.read(1 << 17), include_encodings=ENCODINGS)["encoding"]
+    return io.TextIOWrapper(file.open(), encoding, errors="replace")
 
 
 def read_text(file: File, options: Options) -> list[Dataset]:
@@ -33,7 +35,7 @@ def read_text(file: File, options: Options) -> list[Dataset]:
         lines = [line[:1000] for line in _batch(stream, 2 * BATCH).split("\n") if line.strip()]
         if sum(line.count("\0") for line in lines) > len(lines) or not lines:
             raise NoTable("This is not a format that can be read. Export it as text, CSV or JCAMP-DX.")
-        separator, decimal = _dialect(lines[:: 1 + len(lines) // 100], options.decimal)
+        separator, decimal = _dialect(lines[:: 1 + sum(map(len, lines)) // 20_000], options.decimal)
         stream.seek(0)
         cells = parse(iter(partial(_batch, stream, BATCH), ""), partial(_split, separator=separator), decimal)
     tables = find_tables(cells)
@@ -48,7 +50,8 @@ def _batch(stream: io.TextIOWrapper, size: int) -> str:
     text, rest = stream.read(size), stream.readline(LONGEST_LINE)
     if len(rest) == LONGEST_LINE:
         raise InputError(f"A line is over {LONGEST_LINE:,} characters long. Save the data as .npy instead.")
-    return (text + rest).lstrip("\ufeff").rstrip("\x1a\0")
+    text = (text + rest).lstrip("\ufeff").rstrip("\x1a\0")
+    return text if text.isascii() else re.sub("[０-９．－]+", lambda wide: normalize("NFKC", wide[0]), text)
 
 
 def _split(text: str, separator: str) -> tuple[Any, Array]:

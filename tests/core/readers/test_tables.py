@@ -127,6 +127,17 @@ OTHER_LAYOUTS = {
     "numbered samples": [["nm", 1, 2, 3, 4, 5, 6], *COLUMNS[1:]],
     "unordered numbers as names": [["", 5, 2, 9, 4, 1, 6], *COLUMNS[1:]],
     "times down": [["Time (s)", *AXIS], *([t, *r] for t, r in zip(TIMES, MATRIX, strict=True))],
+    "a blank among numbered columns": [["", "blank", 1, 2, 3, 4, 5], *COLUMNS[1:]],
+    "the corner names the row": [
+        ["Wavelength", *AXIS],
+        *([t, *r] for t, r in zip(TIMES, MATRIX, strict=True)),
+    ],
+    "a wavelength as a label": [
+        ["", "Excitation (nm)", *AXIS],
+        *([r[0], 300 + i, *r[1:]] for i, r in enumerate(ROWS[1:])),
+    ],
+    "dashes for units": [COLUMNS[0], ["-"] * 7, *COLUMNS[1:]],
+    "row of totals": [*ROWS, ["Total", *MATRIX.sum(axis=0)]],
     "no corner cell": [AXIS.tolist(), *ROWS[1:]],
     "dressed axis": [["id", *(f"X{x}" for x in AXIS)], *ROWS[1:]],
     "axis with units": [["id", *(f"{x} nm" for x in AXIS)], *ROWS[1:]],
@@ -188,7 +199,15 @@ def test_a_truncated_table_is_named(layout):
 
 
 @pytest.mark.parametrize(
-    ("cell", "style"), [("1,234.5", "\t."), ("1.234,5", ";,"), ("1\u00a0234,5", ";,"), ("1.2345D+03", ",.")]
+    ("cell", "style"),
+    [
+        ("1,234.5", "\t."),
+        ("1.234,5", ";,"),
+        ("1\u00a0234,5", ";,"),
+        ("1.2345D+03", ",."),
+        ("１２３４．５", ",."),
+        ("12345e−1", ",."),
+    ],
 )
 def test_numbers_as_people_write_them(cell, style):
     data = read(csv(with_cell(COLUMNS, 2, 1, cell), separator=style[0], decimal=style[1]))
@@ -214,7 +233,8 @@ def test_equal_readings_are_asked_about(content, option, answers):
 
 def test_bare_matrices():
     assert_array_equal(read(csv(MATRIX)).matrix, MATRIX)
-    assert_array_equal(read(csv(MATRIX.T)).matrix, MATRIX)
+    for header in ([], [range(6)], [[f"{10 * i} uM" for i in range(1, 7)]]):
+        assert_array_equal(read(csv([*header, *MATRIX.T])).matrix, MATRIX)
     noise = np.random.default_rng(1).random((30, 8))
     data = read(csv(noise))
     assert_array_equal(data.matrix, noise)
@@ -223,7 +243,7 @@ def test_bare_matrices():
 
 def test_a_series_that_grows_is_not_its_own_axis():
     series = np.outer(1 - np.exp(-np.arange(1, 13) / 4), MATRIX[0])
-    assert_array_equal(read(csv(series), orientation="rows").matrix, series)
+    assert_array_equal(read(csv(series)).matrix, series)
 
 
 def test_overrides():
