@@ -75,7 +75,7 @@ def read(
 
 def _overridden(data: Dataset, options: Options) -> Dataset:
     if options.image_shape:
-        return replace(data, image_shape=tuple(options.image_shape), axis=None, map_shape=None, notes=())
+        return replace(data, image_shape=tuple(options.image_shape), axis=None, map_shape=None)
     if data.image_shape:
         return data
     if options.axis == "none":

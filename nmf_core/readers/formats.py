@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from nmf_core import limits
@@ -42,12 +43,12 @@ def read_files(files: list[File], options: Options) -> Dataset:
     headers = [file for file in wanted if file.suffix == ".hdr"]
     if not wanted:
         raise InputError("There are no data files here. Give spectra or images.")
-    if 2 * len(images) > len(wanted) and not headers:
-        data, used = read_images(images, options), images
-    else:
-        data, used = _read_spectra(
-            headers or [f for f in wanted if f.suffix not in pixels.SUFFIXES], files, options
-        )
+    others = headers or [file for file in wanted if file.suffix not in pixels.SUFFIXES]
+    found = None
+    if headers or len(others) >= len(images):
+        with suppress(*[NoTable] if images else []):  # They were only notes about the images.
+            found = _read_spectra(others, files, options)
+    data, used = found or (read_images(images, options), images)
     taken = set(map(id, used))
     passed = [file.name for file in files if id(file) not in taken]
     return replace(data, notes=(*data.notes, f"Passed over {listing(passed)}.")) if passed else data

@@ -41,6 +41,8 @@ def combine(parts: list[Dataset]) -> Dataset:
             )
         span = f"{axis.min():g} to {axis.max():g}"
         notes.insert(0, f"The axes differ, so the spectra were interpolated onto their common range, {span}.")
+    if any(part.map_shape for part in parts):
+        notes.append("Several maps were joined as one list of spectra. Read one alone to see it as a map.")
     samples = sum(len(part.matrix) for part in parts)
     limits.check_entries(samples * len(first.positions if axis is None else axis), "The spectra")
     names = [name for part in parts for name in _names(part)]

@@ -141,10 +141,11 @@ class _Survey:
 
     def _is_margin(self, row: int, column: Array, top: bool, outermost: bool) -> bool:
         values = self.cells.values[self.starts[row] : self.cells.starts[row + 1]]
+        along_axis = ordered(column[:4] if self.usual < 4 else column)  # In long form it starts over.
         if not self.stray[row]:
             reach = self.cells.reach[row]
             setting = self.wordy[row] and reach <= min(3, self.reach / 2)  # as in "Scans, 16"
-            rule = not self.numbers[row] and not self.wordy[row] and len(column) > 1 and ordered(column)
+            rule = not self.numbers[row] and not self.wordy[row] and along_axis  # as in "-,-,-"
             summary = not top and self.wordy[row] and SUMMARY.fullmatch(self.cells.row(row)[0])
             narrow = top and self.widths[row] < self.width and reach < self.reach
             return bool(setting or rule or summary or narrow)
@@ -153,14 +154,10 @@ class _Survey:
             # A damaged row of data, unless it is an axis with named columns after it, or prose.
             after = self.first > 0 and top and self.numbers[row] > 3 and ordered(values)
             return after or self.widths[row] != self.width
-        if len(column) > 1 and ordered(column):
+        if along_axis and not counts(np.sort(column[:: 1 if top else -1][:9])):
             # A word in place of the axis value that belongs here is damage too.
-            step = abs(column[1] - column[0])
             inner = re.findall(r"-?\d+\.?\d*", "".join(cells[self.first : self.first + 1]))
-            if not counts(np.sort(column)) and any(0 < abs(float(n) - column[0]) < 1.5 * step for n in inner):
-                return False
-            if not counts(np.sort(column)):
-                return True
+            return not any(0 < abs(float(n) - column[0]) < 1.5 * abs(column[1] - column[0]) for n in inner)
         # Among numbered samples, one may be called "blank".
         return self.usual < 8 or outermost or ordered(values) or self.stray[row] > 1
 

@@ -16,7 +16,7 @@ from nmf_core.readers.layouts import read_table
 from nmf_core.readers.options import DECIMALS, Ambiguous, Options
 from nmf_core.readers.tables import NoTable, find_tables
 
-BATCH = 1 << 19  # characters
+BATCH = 1 << 20  # characters
 LONGEST_LINE = 1 << 26
 SHIELD = "\x1f"  # stands for a separator inside quotes while lines are split
 # A header is too little text to tell more code pages apart. Numbers read alike in all of them.
@@ -32,7 +32,7 @@ def open_text(file: File) -> io.TextIOWrapper:
 
 def read_text(file: File, options: Options) -> list[Dataset]:
     with open_text(file) as stream:
-        lines = [line[:1000] for line in _batch(stream, 2 * BATCH).split("\n") if line.strip()]
+        lines = [line[:1000] for line in _batch(stream, BATCH).split("\n") if line.strip()]
         if sum(line.count("\0") for line in lines) > len(lines) or not lines:
             raise NoTable("This is not a format that can be read. Export it as text, CSV or JCAMP-DX.")
         separator, decimal = _dialect(lines[:: 1 + sum(map(len, lines)) // 20_000], options.decimal)
@@ -59,7 +59,11 @@ def _split(text: str, separator: str) -> tuple[Any, Array]:
     import pyarrow.compute as pc
 
     text = _unquote(text, separator)
-    lines = pa.array(text.split("\n")[: -1 if text.endswith("\n") else None], pa.string())
+    raw = (text if text.endswith("\n") else text + "\n").encode()
+    ends = np.r_[0, 1 + np.flatnonzero(np.frombuffer(raw, np.uint8) == ord("\n"))].astype(np.int32)
+    lines = pc.ascii_rtrim(
+        pa.StringArray.from_buffers(len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(raw)), "\n"
+    )
     if separator == " ":
         rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
     else:

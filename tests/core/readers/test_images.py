@@ -107,6 +107,10 @@ def test_size_and_patches():
         read(file, patch=7)
 
 
+def test_a_note_beside_one_image():
+    assert_array_equal(pictures([image("a.png", RGB), upload("notes.txt", "Taken at dawn.")]), [RGB])
+
+
 def test_a_truncated_image_is_named():
     with pytest.raises(InputError, match=r"b\.png is truncated"):
         read([image("a.png", RGB), upload("b.png", image("b.png", RGB).getvalue()[:90])])

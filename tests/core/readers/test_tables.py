@@ -187,9 +187,10 @@ def test_a_word_among_the_numbers_is_named(layout, column, row):
 
 
 @pytest.mark.parametrize("cell", ["", "about 400.0"])
-def test_a_damaged_axis_is_named(cell):
+@pytest.mark.parametrize(("layout", "column"), [("columns", 0), ("long", 1), ("long", 0)])
+def test_a_damaged_axis_or_name_is_named(layout, column, cell):
     with pytest.raises(InputError, match="Line 2"):
-        read(csv(with_cell(COLUMNS, 1, 0, cell)))
+        read(csv(with_cell(LAYOUTS[layout], 1, column, cell)))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
