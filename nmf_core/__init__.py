@@ -1,1 +1,28 @@
 """Non-negative matrix factorisation with error bars. Rows are samples: ``matrix ≈ weights @ bases``."""
+
+from nmf_core import prepare
+from nmf_core.analysis.posterior import Posterior
+from nmf_core.dataset import Dataset
+from nmf_core.errors import InputError
+from nmf_core.examples import EXAMPLES, example
+from nmf_core.matching import match
+from nmf_core.readers import Ambiguous, read
+from nmf_core.run import Run, fit, load, start
+from nmf_core.settings import Settings
+
+__all__ = [
+    "EXAMPLES",
+    "Ambiguous",
+    "Dataset",
+    "InputError",
+    "Posterior",
+    "Run",
+    "Settings",
+    "example",
+    "fit",
+    "load",
+    "match",
+    "prepare",
+    "read",
+    "start",
+]

@@ -1,0 +1,72 @@
+"""Rotational ambiguity: the bases and weights that the data cannot tell apart, whatever the prior prefers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmf_core.analysis.bands import Range
+from nmf_core.dataset import Array
+
+_DRAWS, _STEPS_A_PAIR = 100, 60
+_WORK = 4e8  # entries touched in all; large problems get fewer draws and shorter walks
+_TAIL = 1.0
+
+
+@dataclass(frozen=True)
+class Ambiguity:
+    """``ratio`` is the mean width of ``bases`` over that of the credible band."""
+
+    bases: Range
+    weights: Range
+    ratio: float
+
+    @property
+    def summary(self) -> str:
+        """Which kind of uncertainty dominates, and what would narrow it."""
+        if self.ratio >= 2:
+            return (
+                f"Ambiguity dominates: the range that fits equally well is {self.ratio:.1f}× as wide as the credible "
+                "band. Less noise will not narrow it; purer samples or known spectra will."
+            )
+        return (
+            f"Noise dominates: the range that fits equally well is only {self.ratio:.1f}× as wide as the credible "
+            "band. More samples or less noise would narrow both."
+        )
+
+
+def explore(
+    draws: Callable[[int], tuple[Array, Array]],
+    live: Array,
+    held: int,
+    level: float,
+    seed: int,
+    progress: Callable[[float], None] | None,
+) -> list[Array]:
+    """Walk from each of some posterior draws, and return the outer quantiles of the walks' envelopes.
+
+    Returns:
+        For the weights and for the bases, an array (lower or upper, rank, size).
+    """
+    from nmf_core.kernels.envelope import walk
+
+    rng = np.random.default_rng(seed)
+    state = np.random.SFC64(seed).state["state"]["state"]
+    pairs = np.array([(k, c) for k in live for c in live if k != c and k >= held], np.int64).reshape(-1, 2)
+    rank, size = (first := np.concatenate(draws(1), axis=2)).shape[1:]
+    weights, bases = draws(int(np.clip(2**22 // first.size, 20, _DRAWS)))
+    steps = int(min(_STEPS_A_PAIR * len(pairs), max(_WORK / size / len(bases), 2 * len(pairs))))
+    depth = max(round(_TAIL * (1 - level) / 2 * (len(bases) + 1)), 1)
+    # Only the few most extreme envelopes matter. Lower ends are negated, so that both sort the same way.
+    extremes = [np.full((depth, 2, rank, part.shape[2]), -np.inf) for part in (weights, bases)]
+    for index, pair in enumerate(zip(weights, bases, strict=True)):
+        factors = [part.astype(float) for part in pair]
+        ranges = [np.array([part, part]) for part in factors]
+        walk(state, *factors, pairs[rng.integers(max(len(pairs), 1), size=steps)], *ranges)
+        for kept, new in zip(extremes, ranges, strict=True):
+            new[0] *= -1
+            for place in kept:
+                place[:], new = np.maximum(place, new), np.minimum(place, new)
+        if progress:
+            progress((index + 1) / len(bases))
+    return [kept[-1] * [[[-1]], [[1]]] for kept in extremes]

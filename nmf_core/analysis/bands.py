@@ -1,0 +1,73 @@
+"""Summaries of draws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nmf_core.dataset import Array
+from nmf_core.problem import slabs
+
+
+@dataclass(frozen=True)
+class Range:
+    lower: Array
+    upper: Array
+
+    def coverage(self, truth: Array) -> float:
+        """The share of ``truth`` that lies inside."""
+        return float(np.mean((self.lower <= truth) & (truth <= self.upper)))
+
+    @property
+    def width(self) -> Array:
+        return self.upper - self.lower
+
+
+def summarise(draws: Array, chains: list[int], level: float) -> Array:
+    """Mean, standard deviation, lower and upper quantile of (chain, draw, ...) over the given chains.
+
+    Quantiles are read at rank p·(n + 1), where a further draw falls outside with probability exactly p.
+    """
+    flat, count = draws.reshape(*draws.shape[:2], -1), len(chains) * draws.shape[1]
+    ranks = np.clip(np.array([1 - level, 1 + level]) / 2 * (count + 1) - 1, 0, count - 1)
+    below, part = np.floor(ranks).astype(int), ranks % 1
+    out = np.empty((4, flat.shape[2]))
+    for entries in slabs(flat.shape[2], min(count, 2048)):
+        block = flat[chains, :, entries].reshape(count, -1).T.copy()
+        block.sort(axis=1)
+        centred = block - block[:, count // 2, None]
+        shift = centred.mean(axis=1, dtype=float)
+        out[0, entries] = block[:, count // 2] + shift
+        out[1, entries] = np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred) / count - shift**2, 0))
+        out[2:, entries] = (block[:, below] * (1 - part) + block[:, np.ceil(ranks).astype(int)] * part).T
+    return out.reshape(4, *draws.shape[2:])
+
+
+class Band:
+    """The posterior of an array: ``mean``, ``sd``, the credible band ``lower`` to ``upper``, and ``draws``.
+
+    ``draws`` is (chain, draw, ...) and holds every chain. The summaries use one solution's chains only.
+    """
+
+    def __init__(
+        self, stored: Array, convert: Callable[[Array], Array], chains: list[int], level: float
+    ) -> None:
+        self.stored, self.convert, self._chains, self._level = stored, convert, chains, level
+
+    @cached_property
+    def _summary(self) -> Array:
+        return self.convert(summarise(self.stored, self._chains, self._level))
+
+    mean = property(lambda self: self._summary[0])
+    sd = property(lambda self: self._summary[1])
+    lower = property(lambda self: self._summary[2])
+    upper = property(lambda self: self._summary[3])
+
+    @property
+    def range(self) -> Range:
+        return Range(self.lower, self.upper)
+
+    @property
+    def draws(self) -> Array:
+        return self.convert(self.stored)

@@ -1,0 +1,196 @@
+"""The posterior of a Gibbs run, and the verdict on whether to believe it."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, cast
+
+import numpy as np
+
+from nmf_core.analysis.ambiguity import Ambiguity, explore
+from nmf_core.analysis.bands import Band, Range
+from nmf_core.chains import diagnostics
+from nmf_core.chains.solutions import reorder
+from nmf_core.dataset import Array
+from nmf_core.errors import InputError
+from nmf_core.loop import Loop
+from nmf_core.matching import match
+
+if TYPE_CHECKING:
+    from nmf_core.solvers.gibbs import Gibbs
+
+
+class Posterior:
+    """Normalised, aligned draws from after warm-up. It does not change when the run goes on.
+
+    Attributes:
+        bases, weights, sigma2: a :class:`Band` each. With one σ² a feature, ``sigma2`` is their mean
+            and ``feature_sigma2`` holds them all; otherwise that is None.
+        solutions: the chains that found each solution, best fit first.
+        solution, chains: the one that is summarised, and its chains.
+        diagnostics: R-hat and ESS over all chains.
+    """
+
+    def __init__(self, run: Loop) -> None:
+        if run.settings.method != "gibbs":
+            raise InputError('Only a Gibbs run has a posterior. Fit with method="gibbs".')
+        history, traces = cast("Gibbs", run.solver).history, run.working_traces
+        if not history.is_ready:
+            raise InputError(
+                f"After {run.steps} sweeps there are too few draws to summarise. Advance the run."
+            )
+        self.data, self.problem, self.settings, self.held = run.data, run.problem, run.settings, history.held
+        self.sweeps, self.warmup, self.seconds = run.steps, history.warmup(run.steps), run.seconds
+        self.found = history.solutions(traces)
+        self.solutions = self.found.groups
+        self.diagnostics = diagnostics.measure(*history.followed(traces, self.found))
+        self.bases_sweeps, self.weights_sweeps = history.bases.sweeps, history.weights.sweeps
+        self._bases, self._weights = (
+            reorder(s.draws(), self.found.orders) for s in (history.bases, history.weights)
+        )
+        self._variances, self._sigma2 = history.variances.draws(), traces[:, self.bases_sweeps - 1, 1]
+        self._choose(0.95, 0)
+
+    def _choose(self, level: float, solution: int) -> None:
+        if not 0 < level < 1:
+            raise InputError(f"The credible level must lie between 0 and 1, such as 0.95; got {level}.")
+        if solution not in range(len(self.solutions)):
+            raise InputError(
+                f"The chains found {len(self.solutions)} solution(s), counted from 0; got {solution}."
+            )
+        self.level, self.solution, self.chains = level, solution, self.solutions[solution]
+        problem, square = self.problem, np.float64(self.problem.scale**2)
+        self.bases = Band(self._bases, problem.features_out, self.chains, level)
+        self.weights = Band(self._weights, problem.weights_out, self.chains, level)
+        self.sigma2 = Band(self._sigma2, lambda v: v * square, self.chains, level)
+        each = Band(self._variances, lambda v: problem.features_out(v) * square, self.chains, level)
+        self.feature_sigma2 = each if self._variances.size else None
+        self._ambiguity: Ambiguity | None = None
+
+    def at(self, level: float = 0.95, solution: int = 0) -> "Posterior":
+        """The same draws, summarised at another level or for another solution."""
+        if (level, solution) == (self.level, self.solution):
+            return self
+        other = copy(self)
+        other._choose(level, solution)
+        return other
+
+    @property
+    def surplus(self) -> Array:
+        """The components that explain no more than noise would. The verdict passes over them."""
+        return np.flatnonzero(self.found.surplus_in(self.solution))
+
+    @property
+    def shared(self) -> Array:
+        """The components that every chain found, to within 5°."""
+        return np.flatnonzero(self.found.shared)
+
+    @cached_property
+    def status(self) -> Literal["converged", "mixing", "different"]:
+        if self.diagnostics.passed and len(self.solutions) == 1:
+            return "converged"
+        return "different" if self.found.distinct else "mixing"
+
+    @property
+    def converged(self) -> bool:
+        return self.status == "converged"
+
+    @property
+    def sweeps_needed(self) -> int:
+        """A rough estimate of how many more sweeps convergence would take."""
+        more = (
+            0 if self.converged else max(self.sweeps * (self.diagnostics.shortfall - 1), self.sweeps / 3, 500)
+        )
+        return int(float(f"{more:.2g}"))
+
+    @property
+    def verdict(self) -> str:
+        """Whether the bands can be believed, in plain words."""
+        if self.converged:
+            who = "The chains agree" if len(self.chains) > 1 else "The one chain agrees with itself"
+            return f"Converged. {who}, with enough independent draws for the bands."
+        if self.status == "different":
+            shared = (
+                f"All chains share {_named(self.shared)}." if len(self.shared) else "They share no component."
+            )
+            return f"The chains found {len(self.solutions)} different solutions, which are never averaged. {shared}"
+        seconds = self.sweeps_needed * self.seconds / self.sweeps
+        time = (
+            f"{seconds:.0f} s" if 1 <= seconds < 120 else f"{seconds / 60:.0f} min" if seconds > 1 else "1 s"
+        )
+        return f"Still mixing. It needs roughly {self.sweeps_needed:,} more sweeps (about {time})."
+
+    @property
+    def reasons(self) -> list[str]:
+        """What stands behind the verdict."""
+        d = self.diagnostics
+        reasons = [
+            f"R-hat is {min(d.rhat, 99):.3f} for the bases and {min(d.sigma2_rhat, 99):.3f} for σ² "
+            f"(at most {diagnostics.MAX_RHAT} is wanted).",
+            f"The effective sample size is {d.ess:,.0f} for the bases and {d.sigma2_ess:,.0f} for σ² "
+            f"(at least {diagnostics.MIN_ESS} is wanted).",
+        ]
+        if len(self.solutions) > 1:
+            reasons.append(f"The bands come from {_named(np.array(self.chains), 'chain')} alone.")
+        if len(self.surplus):
+            reasons.append(f"Surplus, and left out of the verdict: {_named(self.surplus)}. Try a lower rank.")
+        if not self.converged and self.settings.moves == "textbook":
+            reasons.append("Textbook Gibbs crawls on clean data. The automatic moves mix far faster.")
+        return reasons
+
+    def pairs(self, count: int) -> tuple[Array, Array]:
+        """Up to ``count`` joint draws (weights, bases), spread over the solution's chains, in working units."""
+        _, of_bases, of_weights = np.intersect1d(self.bases_sweeps, self.weights_sweeps, return_indices=True)
+        total = len(self.chains) * len(of_bases)
+        chain, draw = np.divmod(np.linspace(0, total - 1, min(count, total)).astype(int), len(of_bases))
+        chain = np.array(self.chains)[chain]
+        return self._weights[chain, of_weights[draw]], self._bases[chain, of_bases[draw]]
+
+    def ambiguity(self, progress: Callable[[float], None] | None = None) -> Ambiguity:
+        """The range of bases and weights that fit equally well. It always holds the credible band."""
+        if self._ambiguity is None:
+            live = np.flatnonzero(~self.found.surplus_in(self.solution))
+            weights, bases = explore(self.pairs, live, self.held, self.level, self.settings.seed, progress)
+            outer = []
+            for band, (lower, upper) in ((self.bases, bases), (self.weights, weights)):
+                outer.append(
+                    Range(
+                        np.minimum(band.convert(lower), band.lower),
+                        np.maximum(band.convert(upper), band.upper),
+                    )
+                )
+            inner = self.bases.range.width[live].mean()
+            self._ambiguity = Ambiguity(
+                *outer, ratio=float(outer[0].width[live].mean() / inner) if inner > 1e-7 else 1.0
+            )
+        return self._ambiguity
+
+    def predict(self, sample: int) -> Band:
+        """What each entry of a sample would read if it were measured (again): the model plus noise."""
+        problem, (weights, bases) = (
+            self.problem,
+            self.pairs(max(min(400, 2**22 // self._bases[0, 0].size), 40)),
+        )
+        kept = np.searchsorted(problem.samples, sample)
+        if sample in problem.blank_samples:
+            values = np.zeros((len(bases), bases.shape[2]))
+        else:
+            rng = np.random.default_rng([self.settings.seed, sample])
+            variances = self._variances if self._variances.size else self._sigma2[..., None]
+            spread = np.sqrt(
+                variances[rng.choice(self.chains, len(bases)), rng.choice(variances.shape[1], len(bases))]
+            )
+            noise = rng.standard_normal((len(bases), bases.shape[2])) * spread
+            values = np.einsum("dk,dkf->df", weights[:, :, kept], bases) + noise - noise.mean(axis=0)
+        return Band(values[None], lambda v: problem.features_out(v) * problem.scale, [0], self.level)
+
+    def coverage(self, band: Range) -> float:
+        """For generated data: the share of the true bases' values inside a band on the bases."""
+        if self.data.truth is None:
+            raise InputError("Coverage needs the true bases, which only generated data have.")
+        true, found, _ = match(self.bases.mean, self.data.truth.bases)
+        return Range(band.lower[found], band.upper[found]).coverage(self.data.truth.bases[true])
+
+
+def _named(indices: Array, noun: str = "component") -> str:
+    return f"{noun}{'s' * (len(indices) > 1)} {', '.join(str(i + 1) for i in indices)}"

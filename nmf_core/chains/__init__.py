@@ -1,0 +1,1 @@
+"""What a sampler keeps of its chains, and how it judges them."""

@@ -1,0 +1,168 @@
+"""The sweeps of one Gibbs chain."""
+
+from typing import NamedTuple
+
+from nmf_core.dataset import Array
+from nmf_core.kernels import helper, kernel
+from nmf_core.kernels.blocks import project, quick_error, refill, residuals
+from nmf_core.kernels.conditionals import (
+    Factor,
+    draw_columns,
+    draw_factor,
+    draw_feature_variances,
+    draw_gaps,
+    draw_variance,
+)
+from nmf_core.kernels.moves import collapsed_shear, scale_move, shear
+from nmf_core.kernels.products import row_products
+from nmf_core.kernels.random import uniform
+from nmf_core.kernels.tracking import Tracker, follow, write_probes, write_rows
+from nmf_core.problem import Grid
+
+#: Rows of ``Chain.mix`` and ``Chain.gains``. Their columns are the long side, then the short one.
+SCALE, COLUMNS, SHEAR, LEVEL, COLLAPSED, LEVEL_COLLAPSED, MOVES = range(7)
+
+
+class Chain(NamedTuple):
+    """The state of a chain, its prior on the noise, and its scratch space."""
+
+    long: Factor
+    short: Factor
+    bases_are_long: bool
+    by_feature: bool  # one σ² for each feature
+    noise_shape: float
+    noise_scale: float
+    numbers: Array  # J at the present state (negative before the first sweep), and the features' shared σ²
+    filled: Array
+    state: Array  # of the random generator
+    mix: Array  # how many of each move a sweep makes
+    gains: Array  # what they have achieved: the share of columns kept, or squared jumps in Gibbs steps
+    done: Array
+    square: Array
+    block: Array
+
+
+class Records(NamedTuple):
+    """Where draws go. ``slots[sweep]``: its index in the next three arrays or −1, then whether to track it."""
+
+    slots: Array
+    probes: Array
+    bases: Array
+    weights: Array
+    variances: Array  # goes with ``bases``
+
+
+@helper
+def _components(state: Array, rank: int, turn: int, count: int, level: bool) -> tuple[int, int, int]:
+    """The component to move and the two to move it along, which for a plain shear are the same.
+
+    Plain shears take each pair in turn if ``count`` covers them all; everything else is chosen at random.
+    """
+    pairs = rank * (rank - 1)
+    index = turn % pairs if count >= pairs and not level else int(uniform(state) * pairs)
+    c, a = divmod(index, rank - 1)
+    b = (a + 1 + int(uniform(state) * (rank - 2))) % (rank - 1) if level else a
+    return c, (c + 1 + a) % rank, (c + 1 + b) % rank
+
+
+@helper
+def _shears(chain: Chain, move: int, which: int, unit: float) -> None:
+    """Make as many moves of one kind on one side as the mix asks for, and note how far they went."""
+    two, one = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
+    count = chain.mix[move, which]
+    for turn in range(count):
+        c, a, b = _components(chain.state, len(two.values), turn, count, move in (LEVEL, LEVEL_COLLAPSED))
+        if c < two.held or min(a, b) < one.held:
+            continue
+        if move < COLLAPSED:
+            jump = shear(chain.state, one, two, c, a, b) * unit * two.gram[c, c] * two.precision[0]
+        else:
+            jump = collapsed_shear(chain.state, one, two, c, a, b, unit)
+        chain.gains[move, which] += min(jump, 10.0) / count  # capped, so that no one pair rules
+
+
+@helper
+def _half_sweep(grid: Grid, chain: Chain, which: int, unit: float) -> None:
+    side, other = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
+    rank, size = side.values.shape
+    weighted = other.values
+    if chain.by_feature:
+        weighted = other.scratch[2:]
+        for k in range(rank):
+            row, values = weighted[k], other.values[k]
+            for i in range(len(row)):
+                row[i] = values[i] * other.precision[i]
+    row_products(weighted, other.values, side.gram)
+    project(grid, chain.filled, weighted, which == 0, side.cross, chain.block)
+    for i in range(size):
+        chain.done[i] = False
+    if chain.mix[COLUMNS, which]:
+        chain.gains[COLUMNS, which] += draw_columns(chain.state, side, unit, chain.square, chain.done) / size
+    draw_factor(chain.state, side, unit, chain.done)
+    for move in range(COLLAPSED, MOVES):
+        _shears(chain, move, which, unit)
+
+
+@helper
+def _measure(grid: Grid, chain: Chain, current: bool) -> None:
+    """Find J and reset the gaps to the model. ``current``: the short side's products are up to date."""
+    long, short, error = chain.long, chain.short, -1.0
+    gaps = refill(grid, long.values, short.values, chain.filled, chain.block)
+    if current and not chain.by_feature:
+        row_products(short.values, short.values, chain.square)
+        error = quick_error(grid, short.values, short.cross, short.gram, chain.square, gaps)
+    if error < 0:
+        error = residuals(grid, long.values, short.values, long.errors, short.errors, chain.block)
+    chain.numbers[0] = error
+
+
+@helper
+def _sweep(grid: Grid, chain: Chain, bases: Factor, heat: float) -> float:
+    """Draw the noise, the gaps and both factors, then make the extra moves. Returns the mean σ²."""
+    long, short, state = chain.long, chain.short, chain.state
+    if chain.by_feature:
+        chain.numbers[1] = draw_feature_variances(
+            state, bases, chain.noise_shape, chain.noise_scale, chain.numbers[1]
+        )
+        unit, variance = 1.0, 0.0
+        for i in range(len(bases.precision)):
+            variance += 1 / (bases.precision[i] * len(bases.precision))
+    else:
+        variance = draw_variance(
+            state, chain.noise_shape, chain.noise_scale, heat * grid.observed, heat * chain.numbers[0]
+        )
+        unit = heat / variance
+    if len(chain.filled):
+        draw_gaps(state, grid, long, short, unit, chain.filled)
+    for which in range(2):
+        _half_sweep(grid, chain, which, unit)
+    _measure(grid, chain, True)
+    for move in range(SHEAR, COLLAPSED):
+        for which in range(2):
+            _shears(chain, move, which, unit)
+    for k in range(bases.held, len(bases.values) if chain.mix[SCALE, 0] else 0):
+        scale_move(state, long, short, k)
+    return variance
+
+
+@kernel
+def sample(grid: Grid, chain: Chain, heats: Array, traces: Array, tracker: Tracker, records: Records) -> None:
+    """Make a sweep for each power of the likelihood in ``heats``, writing J and σ² to ``traces``."""
+    bases, weights = (chain.long, chain.short) if chain.bases_are_long else (chain.short, chain.long)
+    if chain.numbers[0] < 0:
+        _measure(grid, chain, False)
+        chain.numbers[1] = chain.numbers[0] / grid.observed + chain.noise_scale
+    for step in range(len(heats)):
+        traces[step, 1] = _sweep(grid, chain, bases, heats[step])
+        traces[step, 0] = chain.numbers[0]
+        probe, basis, weight = records.slots[step, 0], records.slots[step, 1], records.slots[step, 2]
+        if records.slots[step, 3] or max(probe, basis, weight) >= 0:
+            follow(tracker, bases.values)
+        if probe >= 0:
+            write_probes(tracker, bases.values, records.probes[probe])
+        if weight >= 0:
+            write_rows(tracker, weights.values, 1.0, records.weights[weight])
+        if basis >= 0:
+            write_rows(tracker, bases.values, -1.0, records.bases[basis])
+            for i in range(records.variances.shape[1]):
+                records.variances[basis, i] = 1 / bases.precision[i]

@@ -1,0 +1,143 @@
+"""Random draws for compiled code. ``state`` is the four words of NumPy's SFC64 generator.
+
+Calling NumPy's generator from compiled code costs more than the rest of a Gibbs draw, so its stream is
+stepped here. Every rejection loop tests for "not rejected", so a NaN ends it instead of spinning.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from nmf_core.dataset import Array
+from nmf_core.kernels import helper, inlined
+
+_TAIL = 3.6541528853610088  # where a ziggurat of 256 layers ends (Marsaglia & Tsang 2000)
+
+
+def _ziggurat() -> Array:
+    """The right edges of 256 layers of equal area under exp(−x²/2), widest first."""
+    area = _TAIL * math.exp(-(_TAIL**2) / 2) + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
+    edges = [area / math.exp(-(_TAIL**2) / 2), _TAIL]
+    while len(edges) < 256:
+        edges.append(math.sqrt(-2 * math.log(area / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
+    return np.array([*edges, 0.0])
+
+
+_EDGES = _ziggurat()
+_HEIGHTS = np.exp(-(_EDGES**2) / 2)
+
+
+@inlined
+def bits(state: Array) -> Any:
+    a, b, c, count = state[0], state[1], state[2], state[3]
+    result = a + b + count
+    state[0] = b ^ (b >> np.uint64(11))
+    state[1] = c + (c << np.uint64(3))
+    state[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + result
+    state[3] = count + np.uint64(1)
+    return result
+
+
+@inlined
+def uniform(state: Array) -> float:
+    """Uniform on (0, 1), ends excluded."""
+    return (np.int64(bits(state) >> np.uint64(12)) + 0.5) * 2.0**-52
+
+
+@inlined
+def exponential(state: Array) -> float:
+    return -math.log(uniform(state))
+
+
+@helper
+def _tail_excess(state: Array, bound: float) -> float:
+    """z − bound for a standard normal z above ``bound`` > 0 (Robert 1995); exact however far out."""
+    offset = 2 / (bound + math.sqrt(bound * bound + 4))
+    while True:
+        excess = exponential(state) / (bound + offset)
+        gap, chance = 0.5 * (excess - offset) ** 2, uniform(state)
+        if chance < 1 - gap or not chance > math.exp(-gap):
+            return excess
+
+
+@helper
+def _ziggurat_edge(state: Array, layer: Any, z: float) -> float:
+    """Settle a point outside its layer's core: the draw, or NaN to try again."""
+    if layer == 0:
+        return math.copysign(_TAIL + _tail_excess(state, _TAIL), z)
+    height = _HEIGHTS[layer] + uniform(state) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
+    return z if height < math.exp(-0.5 * z * z) else math.nan
+
+
+@inlined
+def normal(state: Array) -> float:
+    while True:
+        word = np.int64(bits(state))
+        layer = word & 255
+        z = (word >> 11) * 2.0**-52 * _EDGES[layer]
+        if abs(z) < _EDGES[layer + 1]:
+            return z
+        z = _ziggurat_edge(state, layer, z)
+        if z == z:
+            return z
+
+
+@inlined
+def positive_normal(state: Array, mean: float) -> float:
+    """N(mean, 1) truncated to [0, ∞)."""
+    if mean < -0.7:
+        return _tail_excess(state, -mean)
+    while True:
+        z = normal(state)
+        value = mean + (z if mean > 0 else abs(z))
+        if not value < 0:
+            return value
+
+
+@helper
+def gamma(state: Array, shape: float) -> float:
+    """Gamma(shape, 1) (Marsaglia & Tsang 2000)."""
+    boost = 1.0 if shape >= 1 else math.exp(-exponential(state) / shape)
+    d = (shape if shape >= 1 else shape + 1) - 1 / 3
+    while True:
+        z = normal(state)
+        v = (1 + z / math.sqrt(9 * d)) ** 3
+        if not v <= 0 and not -exponential(state) > 0.5 * z * z + d * (1 - v + math.log(v)):
+            return d * v * boost
+
+
+@helper
+def bounded_exponential(state: Array, rate: float, low: float, high: float) -> float:
+    """From the density ∝ exp(−rate·t) on [low, high]; the rate may have either sign."""
+    chance, reach = uniform(state), abs(rate) * (high - low)
+    if reach < 1e-12:
+        return low + chance * (high - low)
+    step = -math.log1p(chance * math.expm1(-reach)) / abs(rate)
+    return low + step if rate > 0 else high - step
+
+
+@helper
+def _drop(a: float, b: float, u: float) -> float:
+    return a * (math.expm1(u) - u) + b * (math.expm1(-u) + u)
+
+
+@helper
+def generalised_inverse_gaussian(state: Array, power: float, a: float, b: float) -> float:
+    """From the density ∝ x^(power − 1) exp(−a·x − b/x).
+
+    It is log-concave in log x, so a flat top with exponential tails along two chords bounds it.
+    """
+    root = math.sqrt(power * power + 4 * a * b)
+    mode = (power + root) / (2 * a) if power > 0 else 2 * b / (root - power)
+    a, b = a * mode, b / mode
+    reach = min(math.sqrt(2 / root), 1 + math.log1p(1 / root))
+    left, right = reach / _drop(a, b, -reach), reach / _drop(a, b, reach)
+    while True:
+        u, depth = uniform(state) * (left + 2 * reach + right) - left - reach, 0.0
+        if abs(u) > reach:
+            length = right if u > 0 else left
+            distance = reach + length * exponential(state)
+            u, depth = math.copysign(distance, u), distance / length
+        if not _drop(a, b, u) - depth > exponential(state):
+            return mode * math.exp(u)

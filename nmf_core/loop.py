@@ -1,0 +1,147 @@
+"""The one loop. Play, Step, ``fit``, comparisons and rank scans all advance a solver through it."""
+
+import time
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from nmf_core.dataset import Array, Dataset
+from nmf_core.errors import InputError
+from nmf_core.matching import normalised, on_axis
+from nmf_core.problem import Problem
+from nmf_core.settings import MAX_STEPS, Settings
+from nmf_core.solvers import solver_class
+from nmf_core.solvers.base import Solver
+from nmf_core.threads import cores
+
+_SLICE = 3e8  # nanoseconds of compiled code at a time, so that Ctrl-C is heard
+
+
+class Loop:
+    """Owns the step count, the seed, the traces and stopping.
+
+    Attributes:
+        steps: how many have been taken.
+        max_iter: the count at which the run ends if nothing ends it sooner.
+        threads: how many cores it may use. Results do not depend on it.
+        clock: (steps, seconds spent computing them), a pair for each stretch.
+    """
+
+    def __init__(self, data: Any, settings: Settings, kind: type[Solver] | None = None) -> None:
+        self.data = data if isinstance(data, Dataset) else Dataset(data)
+        if settings.known is not None:
+            settings = replace(settings, known=on_axis(settings.known, self.data))
+        self.settings, kind = settings, kind or solver_class(settings)
+        samples, features = self.data.matrix.shape
+        all_held = (
+            settings.use_known == "hold"
+            and settings.known is not None
+            and len(settings.known) == settings.rank
+        )
+        if settings.rank > (features if all_held else min(samples, features)):
+            raise InputError(
+                f"Rank {settings.rank} is above the smaller side of the data ({samples} samples × {features} "
+                f"features). Choose a rank of at most {min(samples, features)}, or load more samples."
+            )
+        self.problem = Problem(self.data.matrix, kind.rounds_data)
+        self.solver = kind(self.problem, settings, np.random.default_rng(settings.seed))
+        self.max_iter = self.solver.budget() if settings.max_iter is None else settings.max_iter
+        self.steps, self.threads, self.clock = 0, cores(), [(0, 0.0)]
+        self.verdict: str | None = None  # the solver's reason for stopping here
+        self._traces = [self.solver.advance(0, 0, 1)]
+        self._cache: dict[Any, Any] = {}
+
+    @property
+    def finished(self) -> bool:
+        return self.verdict is not None or self.steps >= self.max_iter
+
+    @property
+    def stop_reason(self) -> str | None:
+        """Why the run ended, in a sentence; None while it has not."""
+        return self.verdict or (
+            f"It reached its limit of {self.max_iter:,} steps." if self.finished else None
+        )
+
+    def advance(self, steps: int = 1) -> Self:
+        """Take exactly ``steps`` more steps, even if the run has finished."""
+        if not isinstance(steps, Integral) or not 0 <= steps <= MAX_STEPS - self.steps:
+            raise InputError(
+                f"A run takes a whole number of steps, up to {MAX_STEPS:,} in all; got {steps!r} more."
+            )
+        target = self.steps + int(steps)
+        while self.steps < target:
+            count, began = (
+                min(target - self.steps, max(int(_SLICE / self.solver.cost), 1)),
+                time.perf_counter(),
+            )
+            self._traces.append(self.solver.advance(self.steps, count, self.threads))
+            self.steps, self.verdict, self._cache = self.steps + count, None, {}
+            self.clock.append((self.steps, self.seconds + time.perf_counter() - began))
+        return self
+
+    def proceed(self, at_most: int = MAX_STEPS) -> Self:
+        """Go on until the run finishes, but for no more than ``at_most`` steps."""
+        target = min(self.steps + at_most, self.max_iter)
+        while self.steps < target and not self.verdict:
+            check = self.solver.next_check(self.steps) if self.settings.tol else MAX_STEPS + 1
+            self.advance(min(check, target) - self.steps)
+            if self.steps == check:
+                self.verdict = self.solver.reason_to_stop(self.working_traces)
+        return self
+
+    def extend(self, steps: int) -> Self:
+        """Allow ``steps`` more than have been taken; :meth:`proceed` then goes on, and may stop sooner."""
+        self.max_iter, self.verdict = min(self.steps + steps, MAX_STEPS), None
+        return self
+
+    @property
+    def seconds(self) -> float:
+        return self.clock[-1][1]
+
+    @property
+    def working_traces(self) -> Array:
+        if len(self._traces) > 1:
+            self._traces = [np.concatenate(self._traces, axis=-2)]
+        return self._traces[0]
+
+    @property
+    def trace(self) -> dict[str, Array]:
+        """A value a step (for Gibbs, a row a chain), in the data's units."""
+        traces, scale = self.working_traces, self.problem.scale
+        return {
+            name: traces[..., i] * scale**power for i, (name, power) in enumerate(self.solver.traces.items())
+        }
+
+    def _for_user(self, weights: Array, bases: Array) -> tuple[Array, Array]:
+        weights, bases = normalised(weights, bases)
+        return self.problem.weights_out(weights), self.problem.features_out(bases)
+
+    def current(self) -> tuple[Array, Array]:
+        """(weights, bases) at this very step; for Gibbs, the first chain's draw."""
+        return self._for_user(*self.solver.current())
+
+    def _estimate(self) -> tuple[Array, Array]:
+        if "estimate" not in self._cache:
+            self._cache["estimate"] = self._for_user(
+                *self.solver.estimate(self.working_traces, self.finished)
+            )
+        return self._cache["estimate"]
+
+    @property
+    def weights(self) -> Array:
+        """(samples, rank), in the data's units."""
+        return self._estimate()[0]
+
+    @property
+    def bases(self) -> Array:
+        """(rank, features), each of unit Euclidean length."""
+        return self._estimate()[1]
+
+    def resume(self, traces: Array, state: dict[str, Array]) -> None:
+        """Take up a saved run's place."""
+        if (*traces.shape[:-2], 0, traces.shape[-1]) != self.working_traces.shape:
+            raise ValueError("the traces do not fit the method")
+        self.solver.restore(state)
+        self._traces, self.steps, self._cache = [traces], traces.shape[-2], {}

@@ -1,0 +1,30 @@
+"""Hierarchical alternating least squares, with extrapolation.
+
+    W_k ← max(0, W_k + (VHᵀ − WHHᵀ)_k / (HHᵀ)_kk)        and likewise for H
+
+Cichocki & Phan (2009), IEICE Trans. Fundamentals E92-A(3); Ang & Gillis (2019), Neural Computation 31(2).
+"""
+
+from nmf_core.dataset import Array
+from nmf_core.kernels import kernel
+from nmf_core.kernels.descent import Momentum, Work, accelerate, sweep
+from nmf_core.problem import Grid
+from nmf_core.solvers.optimiser import Optimiser
+
+
+@kernel
+def _steps(grid: Grid, work: Work, momentum: Momentum, traces: Array) -> None:
+    for step in range(len(traces)):
+        sweep(grid, work, 0.0, momentum.numbers[0], traces[step])
+        accelerate(work, momentum, traces[step])
+
+
+class Hals(Optimiser):
+    passes = 2
+    extrapolates = True
+
+    def steps(self, done: int, traces: Array) -> None:
+        _steps(self.problem.grid, self.work, self.momentum, traces)
+
+
+SOLVER = Hals

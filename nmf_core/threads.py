@@ -1,0 +1,21 @@
+"""Spreading independent jobs over the cores. Results never depend on how many there are."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spread(job: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+    """``map``, on threads of the caller's own: a shared pool would queue small runs behind large ones."""
+    if threads <= 1:
+        return [job(item) for item in items]
+    with ThreadPoolExecutor(threads, thread_name_prefix="nmf-job") as pool:
+        return list(pool.map(job, items))
