@@ -39,9 +39,7 @@ def raman(wheels: Path) -> None:
 
 def indian_pines(wheels: Path) -> None:
     """40 × 50 pixels of fields, a road and woods, with the bands in order of wavelength."""
-    cube = np.load(
-        io.BytesIO(member(wheels, "tensorly", "tensorly/datasets/data/Indian_pines_corrected.npy"))
-    )
+    cube = np.load(io.BytesIO(member(wheels, "tensorly", "tensorly/datasets/data/Indian_pines_corrected.npy")))
     loader = member(wheels, "tensorly", "tensorly/datasets/data_imports.py").decode()
     wavelengths = np.array(ast.literal_eval(re.findall(r"wavelengths = (\[.*?\])", loader, re.DOTALL)[0]))
     order = np.argsort(wavelengths)

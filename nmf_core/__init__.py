@@ -1,7 +1,8 @@
 """Non-negative matrix factorisation with error bars. Rows are samples: ``matrix ≈ weights @ bases``."""
 
-from nmf_core import prepare
+from nmf_core import export, prepare
 from nmf_core.analysis.posterior import Posterior
+from nmf_core.analysis.rank import RankScan, select_rank
 from nmf_core.dataset import Dataset
 from nmf_core.errors import InputError
 from nmf_core.examples import EXAMPLES, example
@@ -16,13 +17,16 @@ __all__ = [
     "Dataset",
     "InputError",
     "Posterior",
+    "RankScan",
     "Run",
     "Settings",
     "example",
+    "export",
     "fit",
     "load",
     "match",
     "prepare",
     "read",
+    "select_rank",
     "start",
 ]

@@ -78,6 +78,11 @@ class Dataset:
         """The axis, or the channel numbers (from 0) where there is none."""
         return np.arange(self.matrix.shape[1], dtype=float) if self.axis is None else self.axis
 
+    @property
+    def axis_label(self) -> str:
+        name = self.axis_name or ("Channel" if self.axis is None else "Position")
+        return f"{name} ({self.axis_unit})" if self.axis_unit else name
+
     def sample_name(self, index: int) -> str:
         return self.sample_names[index] if self.sample_names else f"Sample {index + 1}"
 

@@ -46,9 +46,7 @@ def _faces() -> Dataset:
 
 def _digits() -> Dataset:
     file = _file("digits")
-    return Dataset(
-        file["matrix"], image_shape=(8, 8), value_name="Ink", labels={"Digit": file["digit"].tolist()}
-    )
+    return Dataset(file["matrix"], image_shape=(8, 8), value_name="Ink", labels={"Digit": file["digit"].tolist()})
 
 
 def _raman() -> Dataset:
@@ -113,12 +111,8 @@ EXAMPLES = {
     "mixtures": Example(
         "Mixture spectra", "Mixtures of a few pure spectra, with noise.", _GENERATED, synthetic.mixtures, 3
     ),
-    "parts": Example(
-        "Images of parts", "Images that each show some of a few strokes.", _GENERATED, synthetic.parts, 6
-    ),
-    "toy": Example(
-        "Toy matrix", "A small matrix drawn from the Bayesian model itself.", _GENERATED, synthetic.toy, 3
-    ),
+    "parts": Example("Images of parts", "Images that each show some of a few strokes.", _GENERATED, synthetic.parts, 6),
+    "toy": Example("Toy matrix", "A small matrix drawn from the Bayesian model itself.", _GENERATED, synthetic.toy, 3),
 }
 
 
@@ -128,8 +122,6 @@ def example(name: str, **options: Any) -> Dataset:
         raise InputError(f"There is no built-in data set {name!r}. Choose from {', '.join(EXAMPLES)}.")
     chosen = EXAMPLES[name]
     if unknown := options.keys() - chosen.options:
-        raise InputError(
-            f"{name} has no option {unknown.pop()!r}. It takes: {', '.join(chosen.options) or 'none'}."
-        )
+        raise InputError(f"{name} has no option {unknown.pop()!r}. It takes: {', '.join(chosen.options) or 'none'}.")
     source = {"example": name, "options": options}
     return replace(chosen.make(**options), name=chosen.title, notes=(chosen.about,), source=source)

@@ -15,8 +15,7 @@ def check_entries(entries: int, what: str, remedy: str = "Crop, bin or split the
 def check_bytes(size: int, what: str) -> None:
     if size > MAX_BYTES:
         raise InputError(
-            f"{what} would unpack to more than the limit of {MAX_BYTES / 1e6:,.0f} MB. "
-            "Use fewer or smaller files."
+            f"{what} would unpack to more than the limit of {MAX_BYTES / 1e6:,.0f} MB. Use fewer or smaller files."
         )
 
 

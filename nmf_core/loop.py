@@ -1,6 +1,7 @@
 """The one loop. Play, Step, ``fit``, comparisons and rank scans all advance a solver through it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -35,11 +36,7 @@ class Loop:
             settings = replace(settings, known=on_axis(settings.known, self.data))
         self.settings, kind = settings, kind or solver_class(settings)
         samples, features = self.data.matrix.shape
-        all_held = (
-            settings.use_known == "hold"
-            and settings.known is not None
-            and len(settings.known) == settings.rank
-        )
+        all_held = settings.use_known == "hold" and settings.known is not None and len(settings.known) == settings.rank
         if settings.rank > (features if all_held else min(samples, features)):
             raise InputError(
                 f"Rank {settings.rank} is above the smaller side of the data ({samples} samples × {features} "
@@ -52,6 +49,7 @@ class Loop:
         self.verdict: str | None = None  # the solver's reason for stopping here
         self._traces = [self.solver.advance(0, 0, 1)]
         self._cache: dict[Any, Any] = {}
+        self._least = 0
 
     @property
     def finished(self) -> bool:
@@ -60,16 +58,12 @@ class Loop:
     @property
     def stop_reason(self) -> str | None:
         """Why the run ended, in a sentence; None while it has not."""
-        return self.verdict or (
-            f"It reached its limit of {self.max_iter:,} steps." if self.finished else None
-        )
+        return self.verdict or (f"It reached its limit of {self.max_iter:,} steps." if self.finished else None)
 
     def advance(self, steps: int = 1) -> Self:
         """Take exactly ``steps`` more steps, even if the run has finished."""
         if not isinstance(steps, Integral) or not 0 <= steps <= MAX_STEPS - self.steps:
-            raise InputError(
-                f"A run takes a whole number of steps, up to {MAX_STEPS:,} in all; got {steps!r} more."
-            )
+            raise InputError(f"A run takes a whole number of steps, up to {MAX_STEPS:,} in all; got {steps!r} more.")
         target = self.steps + int(steps)
         while self.steps < target:
             count, began = (
@@ -87,14 +81,28 @@ class Loop:
         while self.steps < target and not self.verdict:
             check = self.solver.next_check(self.steps) if self.settings.tol else MAX_STEPS + 1
             self.advance(min(check, target) - self.steps)
-            if self.steps == check:
+            if self.steps == check >= self._least:
                 self.verdict = self.solver.reason_to_stop(self.working_traces)
         return self
 
-    def extend(self, steps: int) -> Self:
-        """Allow ``steps`` more than have been taken; :meth:`proceed` then goes on, and may stop sooner."""
-        self.max_iter, self.verdict = min(self.steps + steps, MAX_STEPS), None
+    def complete(self, progress: Callable[[float], None] | None) -> Self:
+        """Proceed to the end, calling ``progress`` several times a second. It may raise to cancel."""
+        while not self.finished:
+            if progress:
+                progress(self.steps / self.max_iter)
+            self.proceed(max(int(_SLICE / 3 / self.solver.cost), 1))
         return self
+
+    def extend(self, steps: int, must: bool = False) -> Self:
+        """Allow ``steps`` more. :meth:`proceed` then goes on, and stops sooner if it can, unless it ``must`` not."""
+        self.max_iter, self.verdict = min(self.steps + steps, MAX_STEPS), None
+        self._least = self.max_iter if must else 0
+        return self
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory the run holds, apart from its data."""
+        return self.problem.grid.values.nbytes + self.solver.nbytes + 16 * self.steps * self.settings.chains
 
     @property
     def seconds(self) -> float:
@@ -110,9 +118,7 @@ class Loop:
     def trace(self) -> dict[str, Array]:
         """A value a step (for Gibbs, a row a chain), in the data's units."""
         traces, scale = self.working_traces, self.problem.scale
-        return {
-            name: traces[..., i] * scale**power for i, (name, power) in enumerate(self.solver.traces.items())
-        }
+        return {name: traces[..., i] * scale**power for i, (name, power) in enumerate(self.solver.traces.items())}
 
     def _for_user(self, weights: Array, bases: Array) -> tuple[Array, Array]:
         weights, bases = normalised(weights, bases)
@@ -124,9 +130,7 @@ class Loop:
 
     def _estimate(self) -> tuple[Array, Array]:
         if "estimate" not in self._cache:
-            self._cache["estimate"] = self._for_user(
-                *self.solver.estimate(self.working_traces, self.finished)
-            )
+            self._cache["estimate"] = self._for_user(*self.solver.estimate(self.working_traces, self.finished))
         return self._cache["estimate"]
 
     @property

@@ -21,6 +21,7 @@ BASELINES = {
     "arpls": "Reweighted least squares (arPLS, for noisy spectra)",
 }
 NORMS = {"area": "Unit area", "length": "Unit length", "max": "Highest value of 1"}
+Progress = Callable[[float], None] | None  # is told the share done, and may raise to cancel
 COMFORTABLE_ENTRIES = 10_000_000  # up to which a fit of images stays interactive
 
 
@@ -92,7 +93,7 @@ def resize(data: Dataset, size: int) -> Dataset:
     return _after(data, step, matrix, map_shape=shape, **merged)
 
 
-def remove_baseline(data: Dataset, method: str = "rubberband") -> Dataset:
+def remove_baseline(data: Dataset, method: str = "rubberband", progress: Progress = None) -> Dataset:
     """Subtract each spectrum's baseline. Only "rubberband" and "offset" leave no negative value."""
     _need_among(method, BASELINES)
     if method == "offset":
@@ -100,9 +101,13 @@ def remove_baseline(data: Dataset, method: str = "rubberband") -> Dataset:
     else:
         _need_spectra(data, "This baseline")
         order = np.argsort(data.positions, kind="stable")
-        x, rows = data.positions[order], data.matrix[:, order]
-        rows -= _rubber_bands(x, rows) if method == "rubberband" else _smooth_baselines(x, rows, method)
-        matrix = rows[:, np.argsort(order)]
+        x, matrix = data.positions[order], data.matrix.copy()
+        for start in range(0, len(matrix), 256):
+            rows = matrix[start : start + 256, order]
+            rows -= _rubber_bands(x, rows) if method == "rubberband" else _smooth_baselines(x, rows, method)
+            matrix[start : start + 256, order] = rows
+            if progress:
+                progress(min((start + 256) / len(matrix), 1))
     return _after(data, {"step": "remove_baseline", "method": method}, matrix)
 
 
@@ -134,9 +139,7 @@ def absorbance(data: Dataset, percent: bool | None = None) -> Dataset:
         percent = bool(20 * (data.matrix > 2).sum() > positive.sum())
     full = 100 if percent else 1
     if 2 * (data.matrix > 2 * full).sum() > positive.sum():
-        raise InputError(
-            f"These are not transmittances: most are above {2 * full}. Divide by a reference first."
-        )
+        raise InputError(f"These are not transmittances: most are above {2 * full}. Divide by a reference first.")
     matrix = np.log10(full / np.where(positive, data.matrix, np.nan))
     lost = (data.matrix <= 0).sum()
     notes = (*data.notes, f"Transmittances of 0 or less, now missing: {lost:,}.") if lost else data.notes
@@ -150,18 +153,16 @@ STEPS: dict[str, Callable[..., Dataset]] = {
 }
 
 
-def apply(data: Dataset, steps: Iterable[Mapping[str, Any]]) -> Dataset:
-    """Take each step of a recorded ``preparation`` in turn."""
+def apply(data: Dataset, steps: Iterable[Mapping[str, Any]], progress: Progress = None) -> Dataset:
+    """Take each step of a recorded ``preparation`` in turn. Slow steps report to ``progress``."""
     for step in steps:
         try:
             arguments = dict(step)
             function = STEPS[arguments.pop("step")]
             inspect.signature(function).bind(data, **arguments)
         except (KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{step!r:.80} is not a step. Name one of {list(STEPS)} and its arguments."
-            ) from error
-        data = function(data, **arguments)
+            raise InputError(f"{step!r:.80} is not a step. Name one of {list(STEPS)} and its arguments.") from error
+        data = function(data, **arguments | ({"progress": progress} if function is remove_baseline else {}))
     return data
 
 
@@ -205,14 +206,10 @@ def _select(data: Dataset, name: str, low: Any, high: Any, inside: bool) -> Data
     low, high = sorted(np.nan_to_num([float(low), float(high)]).tolist())  # JSON has no infinity.
     kept = ((x >= low) & (x <= high)) == inside
     if not kept.any():
-        raise InputError(
-            f"That leaves no channel: the axis runs from {x.min():g} to {x.max():g}. Change the range."
-        )
+        raise InputError(f"That leaves no channel: the axis runs from {x.min():g} to {x.max():g}. Change the range.")
     truth = None
     if data.truth and (lengths := np.linalg.norm(data.truth.bases[:, kept], axis=1)).all():
-        truth = Truth(
-            data.truth.bases[:, kept] / lengths[:, None], data.truth.weights * lengths, data.truth.sigma2
-        )
+        truth = Truth(data.truth.bases[:, kept] / lengths[:, None], data.truth.weights * lengths, data.truth.sigma2)
     step = {"step": name, "low": low, "high": high}
     return _after(data, step, data.matrix.compress(kept, axis=1), axis=x[kept], truth=truth)
 

@@ -64,9 +64,7 @@ class Problem:
     def __init__(self, matrix: Array, rounded: bool = False) -> None:
         self.shape = matrix.shape
         if matrix.size > MAX_ENTRIES:
-            raise InputError(
-                f"The data have {matrix.size:,} entries; the limit is {MAX_ENTRIES:,}. Bin or crop."
-            )
+            raise InputError(f"The data have {matrix.size:,} entries; the limit is {MAX_ENTRIES:,}. Bin or crop.")
         by_sample, by_feature = np.zeros(len(matrix)), np.zeros(matrix.shape[1])
         for rows in slabs(*matrix.shape):
             size = np.fmax(np.abs(matrix[rows]), 0)
@@ -101,9 +99,7 @@ class Problem:
         for rows in slabs(*values.shape):
             values[rows] = (values[rows] / size).astype(np.float32 if rounded else float)
             energy += np.einsum("ij,ij->", values[rows], values[rows])
-        return Grid(values, width, starts, np.concatenate(columns), float(energy), observed), float(
-            size * peak
-        )
+        return Grid(values, width, starts, np.concatenate(columns), float(energy), observed), float(size * peak)
 
     def sides(self, first: T, second: T) -> tuple[T, T]:
         """Reorder (weights, bases) as (long, short), or back."""
@@ -140,9 +136,7 @@ def _check(matrix: Array, by_sample: Array) -> None:
             "Replace infinite values with NaN (an empty cell) to treat them as missing."
         )
     if peak == 0:
-        raise InputError(
-            "The data are all zero or missing, so there is nothing to factorise. Check the file."
-        )
+        raise InputError("The data are all zero or missing, so there is nothing to factorise. Check the file.")
     if not 1e-140 < peak < 1e140:
         raise InputError(f"The largest value is {peak:.3g}, too extreme to square. Change the data's units.")
     if mostly_negative(matrix):

@@ -48,9 +48,7 @@ class Run(Loop):
         """What a reader of the results should know about the data."""
         data, notes = self.data, []
         names = {"sample": data.sample_name, "feature": lambda i: f"{data.positions[i]:g}"}
-        for (noun, name), blanks in zip(
-            names.items(), (self.blank_samples, self.blank_features), strict=True
-        ):
+        for (noun, name), blanks in zip(names.items(), (self.blank_samples, self.blank_features), strict=True):
             if len(blanks):
                 some = ", ".join(name(i) for i in blanks[:6]) + (" and others" if len(blanks) > 6 else "")
                 notes.append(

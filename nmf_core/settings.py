@@ -104,18 +104,14 @@ class Settings:
         if self.noise == "feature" and self.method != "gibbs":
             raise InputError('One σ² for each feature needs method="gibbs".')
         if self.method == "gibbs" and (self.bases_sparsity or self.weights_sparsity):
-            raise InputError(
-                "Gibbs takes its sparsity from its priors. Use prior_strength, or another method."
-            )
+            raise InputError("Gibbs takes its sparsity from its priors. Use prior_strength, or another method.")
 
     @classmethod
     def of(cls, **options: Any) -> "Settings":
         names = [field.name for field in fields(cls)]
         for name in options.keys() - names:
             close = difflib.get_close_matches(name, names, n=1)
-            raise InputError(
-                f"There is no option {name!r}. Use {' '.join(close) or 'one of ' + ', '.join(names)}."
-            )
+            raise InputError(f"There is no option {name!r}. Use {' '.join(close) or 'one of ' + ', '.join(names)}.")
         return cls(**options)
 
     def chosen(self) -> dict[str, Any]:

@@ -14,9 +14,7 @@ Factors = tuple[Array, Array]
 def start(problem: Problem, settings: Settings, default: str, rng: np.random.Generator) -> Factors:
     """The start that the settings ask for, with any known spectra as its first components."""
     if isinstance(settings.init, str):
-        make = {"random": random, "nndsvd": nndsvd, "spa": spa}[
-            default if settings.init == "auto" else settings.init
-        ]
+        make = {"random": random, "nndsvd": nndsvd, "spa": spa}[default if settings.init == "auto" else settings.init]
         weights, bases = make(problem, settings.rank, rng)
     else:
         weights, bases = _given(problem, settings.rank, *settings.init)
@@ -38,14 +36,10 @@ def start(problem: Problem, settings: Settings, default: str, rng: np.random.Gen
 def _given(problem: Problem, rank: int, weights: Array, bases: Array) -> Factors:
     wanted = (problem.shape[0], rank), (rank, problem.shape[1])
     if (weights.shape, bases.shape) != wanted:
-        raise InputError(
-            f"init must be (weights, bases) of shapes {wanted}; got {weights.shape, bases.shape}."
-        )
+        raise InputError(f"init must be (weights, bases) of shapes {wanted}; got {weights.shape, bases.shape}.")
     weights, bases = weights[problem.samples].T / problem.scale, bases[:, problem.features]
     if not (weights.any(axis=1) & bases.any(axis=1)).any():
-        raise InputError(
-            "init multiplies to zero everywhere, so no method can move from it. Give positive values."
-        )
+        raise InputError("init multiplies to zero everywhere, so no method can move from it. Give positive values.")
     return _balanced(weights, bases)
 
 
@@ -61,9 +55,7 @@ def _balanced(weights: Array, bases: Array) -> Factors:
 def random(problem: Problem, rank: int, rng: np.random.Generator) -> Factors:
     """A draw from the default priors: exponential entries whose product has the data's mean."""
     size = np.sqrt(problem.mean / rank)
-    return rng.exponential(size, (rank, len(problem.samples))), rng.exponential(
-        size, (rank, len(problem.features))
-    )
+    return rng.exponential(size, (rank, len(problem.samples))), rng.exponential(size, (rank, len(problem.features)))
 
 
 def leading_singular(problem: Problem, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
@@ -75,9 +67,7 @@ def leading_singular(problem: Problem, count: int, rng: np.random.Generator) -> 
 
     grid = problem.grid
     values = grid.values[:, : grid.width]
-    gaps = csr_array(
-        (np.full(len(grid.columns), problem.mean), grid.columns, grid.starts), shape=values.shape
-    )
+    gaps = csr_array((np.full(len(grid.columns), problem.mean), grid.columns, grid.starts), shape=values.shape)
     short = rng.standard_normal((min(count + 10, grid.width), grid.width))
     for _ in range(8 if gaps.nnz else 4):
         long = np.linalg.qr(values @ short.T + gaps @ short.T)[0]
@@ -94,9 +84,7 @@ def leading_singular(problem: Problem, count: int, rng: np.random.Generator) -> 
     return samples, strengths[:count], features
 
 
-def _without_zeros(
-    problem: Problem, weights: Array, bases: Array, rank: int, rng: np.random.Generator
-) -> Factors:
+def _without_zeros(problem: Problem, weights: Array, bases: Array, rank: int, rng: np.random.Generator) -> Factors:
     """Pad to the rank, and lift zeros, which multiplicative updates could not leave, to small values."""
     lifted = [0.02 * part for part in random(problem, rank, rng)]
     for small, factor in zip(lifted, _balanced(weights, bases), strict=True):
@@ -108,8 +96,7 @@ def nndsvd(problem: Problem, rank: int, rng: np.random.Generator) -> Factors:
     """The larger non-negative section of each singular pair (Boutsidis & Gallopoulos 2008)."""
     samples, strengths, features = leading_singular(problem, rank, rng)
     up, down = (
-        np.linalg.norm(np.maximum(sign * samples, 0), axis=1)
-        * np.linalg.norm(np.maximum(sign * features, 0), axis=1)
+        np.linalg.norm(np.maximum(sign * samples, 0), axis=1) * np.linalg.norm(np.maximum(sign * features, 0), axis=1)
         for sign in (1, -1)
     )
     signs = np.where(up >= down, 1, -1)[:, None]
@@ -134,6 +121,4 @@ def spa(problem: Problem, rank: int, rng: np.random.Generator) -> Factors:
         direction = unit(rest[picked[-1]])
         rest -= np.outer(rest @ direction, direction)
     weights = np.linalg.lstsq(scores[picked].T, scores.T, rcond=1e-8)[0]
-    return _without_zeros(
-        problem, np.maximum(weights, 0), np.maximum(scores[picked] @ features, 0), rank, rng
-    )
+    return _without_zeros(problem, np.maximum(weights, 0), np.maximum(scores[picked] @ features, 0), rank, rng)

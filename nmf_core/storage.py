@@ -54,9 +54,7 @@ def save(run: Loop, file: str | PathLike[str] | IO[bytes]) -> None:
                 os.fsync(draft.fileno())
             os.replace(draft.name, path)
     except OSError as error:
-        raise InputError(
-            f"Could not save to {file}: {error.strerror or error}. Choose another place."
-        ) from error
+        raise InputError(f"Could not save to {file}: {error.strerror or error}. Choose another place.") from error
 
 
 def _write(run: Loop, file: IO[bytes]) -> None:
@@ -93,9 +91,7 @@ def load(file: str | PathLike[str] | IO[bytes], kind: type[L]) -> L:
     except FileNotFoundError as error:
         raise InputError(f"There is no file {file}. Check the path.") from error
     except Exception as error:  # damage can surface in zipfile, zlib, json, NumPy or any check of ours
-        raise InputError(
-            f"This is not a saved run, or it is damaged ({error}). Open another copy."
-        ) from error
+        raise InputError(f"This is not a saved run, or it is damaged ({error}). Open another copy.") from error
     raise InputError(
         f"This run was saved by a newer NMF Explorer (format version {header['version']}; "
         f"this one reads up to {VERSION}). Upgrade to open it."
@@ -118,9 +114,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array], kind: type[L]) ->
     truth = described.pop("truth")
     data = Dataset(**described, truth=truth and Truth(**decoded(truth)))
     run = kind(data, Settings(**decoded(header["settings"])))
-    run.resume(
-        arrays["traces"], {name[6:]: array for name, array in arrays.items() if name.startswith("state/")}
-    )
+    run.resume(arrays["traces"], {name[6:]: array for name, array in arrays.items() if name.startswith("state/")})
     run.max_iter, run.verdict = int(header["max_iter"]), header["verdict"] and str(header["verdict"])
     run.clock = [(int(steps), float(seconds)) for steps, seconds in arrays["clock"]]
     return run

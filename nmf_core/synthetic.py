@@ -25,9 +25,7 @@ def toy(samples: int = 20, features: int = 100, rank: int = 3, noise: float = 1.
     """Both factors drawn from Exp(1), plus Gaussian noise: the Bayesian model's own kind of data."""
     _check(samples, features, rank, noise)
     rng = np.random.default_rng(seed)
-    matrix, truth = _observe(
-        rng.exponential(size=(samples, rank)), rng.exponential(size=(rank, features)), noise, rng
-    )
+    matrix, truth = _observe(rng.exponential(size=(samples, rank)), rng.exponential(size=(rank, features)), noise, rng)
     return Dataset(matrix, truth=truth, value_name="Value")
 
 

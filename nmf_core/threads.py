@@ -1,7 +1,7 @@
 """Spreading independent jobs over the cores. Results never depend on how many there are."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -13,9 +13,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spread(job: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+def spread(job: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """``map``, on threads of the caller's own: a shared pool would queue small runs behind large ones."""
     if threads <= 1:
-        return [job(item) for item in items]
+        yield from map(job, items)
+        return
     with ThreadPoolExecutor(threads, thread_name_prefix="nmf-job") as pool:
-        return list(pool.map(job, items))
+        yield from pool.map(job, items)

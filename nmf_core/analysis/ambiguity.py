@@ -10,7 +10,6 @@ from nmf_core.dataset import Array
 
 _DRAWS, _STEPS_A_PAIR = 100, 60
 _WORK = 4e8  # entries touched in all; large problems get fewer draws and shorter walks
-_TAIL = 1.0
 
 
 @dataclass(frozen=True)
@@ -49,14 +48,15 @@ def explore(
         For the weights and for the bases, an array (lower or upper, rank, size).
     """
     from nmf_core.kernels.envelope import walk
+    from nmf_core.kernels.random import new_state
 
     rng = np.random.default_rng(seed)
-    state = np.random.SFC64(seed).state["state"]["state"]
+    state = new_state(seed)
     pairs = np.array([(k, c) for k in live for c in live if k != c and k >= held], np.int64).reshape(-1, 2)
     rank, size = (first := np.concatenate(draws(1), axis=2)).shape[1:]
     weights, bases = draws(int(np.clip(2**22 // first.size, 20, _DRAWS)))
     steps = int(min(_STEPS_A_PAIR * len(pairs), max(_WORK / size / len(bases), 2 * len(pairs))))
-    depth = max(round(_TAIL * (1 - level) / 2 * (len(bases) + 1)), 1)
+    depth = max(round((1 - level) / 2 * (len(bases) + 1)), 1)
     # Only the few most extreme envelopes matter. Lower ends are negated, so that both sort the same way.
     extremes = [np.full((depth, 2, rank, part.shape[2]), -np.inf) for part in (weights, bases)]
     for index, pair in enumerate(zip(weights, bases, strict=True)):

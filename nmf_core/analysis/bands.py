@@ -50,9 +50,7 @@ class Band:
     ``draws`` is (chain, draw, ...) and holds every chain. The summaries use one solution's chains only.
     """
 
-    def __init__(
-        self, stored: Array, convert: Callable[[Array], Array], chains: list[int], level: float
-    ) -> None:
+    def __init__(self, stored: Array, convert: Callable[[Array], Array], chains: list[int], level: float) -> None:
         self.stored, self.convert, self._chains, self._level = stored, convert, chains, level
 
     @cached_property

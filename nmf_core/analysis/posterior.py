@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import cached_property
-from typing import TYPE_CHECKING, Literal, cast
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
 from nmf_core.analysis.ambiguity import Ambiguity, explore
 from nmf_core.analysis.bands import Band, Range
-from nmf_core.chains import diagnostics
+from nmf_core.chains.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics, measure
 from nmf_core.chains.solutions import reorder
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
@@ -28,7 +29,6 @@ class Posterior:
             and ``feature_sigma2`` holds them all; otherwise that is None.
         solutions: the chains that found each solution, best fit first.
         solution, chains: the one that is summarised, and its chains.
-        diagnostics: R-hat and ESS over all chains.
     """
 
     def __init__(self, run: Loop) -> None:
@@ -36,18 +36,14 @@ class Posterior:
             raise InputError('Only a Gibbs run has a posterior. Fit with method="gibbs".')
         history, traces = cast("Gibbs", run.solver).history, run.working_traces
         if not history.is_ready:
-            raise InputError(
-                f"After {run.steps} sweeps there are too few draws to summarise. Advance the run."
-            )
+            raise InputError(f"After {run.steps} sweeps there are too few draws to summarise. Advance the run.")
         self.data, self.problem, self.settings, self.held = run.data, run.problem, run.settings, history.held
         self.sweeps, self.warmup, self.seconds = run.steps, history.warmup(run.steps), run.seconds
         self.found = history.solutions(traces)
         self.solutions = self.found.groups
-        self.diagnostics = diagnostics.measure(*history.followed(traces, self.found))
+        self._diagnose = cache(partial(measure, *history.followed(traces, self.found)))
         self.bases_sweeps, self.weights_sweeps = history.bases.sweeps, history.weights.sweeps
-        self._bases, self._weights = (
-            reorder(s.draws(), self.found.orders) for s in (history.bases, history.weights)
-        )
+        self._bases, self._weights = (reorder(s.draws(), self.found.orders) for s in (history.bases, history.weights))
         self._variances, self._sigma2 = history.variances.draws(), traces[:, self.bases_sweeps - 1, 1]
         self._choose(0.95, 0)
 
@@ -55,9 +51,7 @@ class Posterior:
         if not 0 < level < 1:
             raise InputError(f"The credible level must lie between 0 and 1, such as 0.95; got {level}.")
         if solution not in range(len(self.solutions)):
-            raise InputError(
-                f"The chains found {len(self.solutions)} solution(s), counted from 0; got {solution}."
-            )
+            raise InputError(f"The chains found {len(self.solutions)} solution(s), counted from 0; got {solution}.")
         self.level, self.solution, self.chains = level, solution, self.solutions[solution]
         problem, square = self.problem, np.float64(self.problem.scale**2)
         self.bases = Band(self._bases, problem.features_out, self.chains, level)
@@ -76,6 +70,11 @@ class Posterior:
         return other
 
     @property
+    def diagnostics(self) -> Diagnostics:
+        """R-hat and ESS, over all chains."""
+        return self._diagnose()
+
+    @property
     def surplus(self) -> Array:
         """The components that explain no more than noise would. The verdict passes over them."""
         return np.flatnonzero(self.found.surplus_in(self.solution))
@@ -85,7 +84,7 @@ class Posterior:
         """The components that every chain found, to within 5°."""
         return np.flatnonzero(self.found.shared)
 
-    @cached_property
+    @property
     def status(self) -> Literal["converged", "mixing", "different"]:
         if self.diagnostics.passed and len(self.solutions) == 1:
             return "converged"
@@ -98,9 +97,7 @@ class Posterior:
     @property
     def sweeps_needed(self) -> int:
         """A rough estimate of how many more sweeps convergence would take."""
-        more = (
-            0 if self.converged else max(self.sweeps * (self.diagnostics.shortfall - 1), self.sweeps / 3, 500)
-        )
+        more = 0 if self.converged else max(self.sweeps * (self.diagnostics.shortfall - 1), self.sweeps / 3, 500)
         return int(float(f"{more:.2g}"))
 
     @property
@@ -110,14 +107,10 @@ class Posterior:
             who = "The chains agree" if len(self.chains) > 1 else "The one chain agrees with itself"
             return f"Converged. {who}, with enough independent draws for the bands."
         if self.status == "different":
-            shared = (
-                f"All chains share {_named(self.shared)}." if len(self.shared) else "They share no component."
-            )
+            shared = f"All chains share {_named(self.shared)}." if len(self.shared) else "They share no component."
             return f"The chains found {len(self.solutions)} different solutions, which are never averaged. {shared}"
         seconds = self.sweeps_needed * self.seconds / self.sweeps
-        time = (
-            f"{seconds:.0f} s" if 1 <= seconds < 120 else f"{seconds / 60:.0f} min" if seconds > 1 else "1 s"
-        )
+        time = f"{seconds:.0f} s" if 1 <= seconds < 120 else f"{seconds / 60:.0f} min" if seconds > 1 else "1 s"
         return f"Still mixing. It needs roughly {self.sweeps_needed:,} more sweeps (about {time})."
 
     @property
@@ -126,9 +119,9 @@ class Posterior:
         d = self.diagnostics
         reasons = [
             f"R-hat is {min(d.rhat, 99):.3f} for the bases and {min(d.sigma2_rhat, 99):.3f} for σ² "
-            f"(at most {diagnostics.MAX_RHAT} is wanted).",
+            f"(at most {MAX_RHAT} is wanted).",
             f"The effective sample size is {d.ess:,.0f} for the bases and {d.sigma2_ess:,.0f} for σ² "
-            f"(at least {diagnostics.MIN_ESS} is wanted).",
+            f"(at least {MIN_ESS} is wanted).",
         ]
         if len(self.solutions) > 1:
             reasons.append(f"The bands come from {_named(np.array(self.chains), 'chain')} alone.")
@@ -165,6 +158,13 @@ class Posterior:
             )
         return self._ambiguity
 
+    def mode(self, progress: Callable[[float], None] | None = None) -> tuple[Array, Array]:
+        """The point estimate (weights, bases): the peak that ICM climbs to from the posterior mean."""
+        start = self.weights.mean, self.bases.mean
+        known = self.settings.known if self.held else None
+        changes: dict[str, Any] = {"method": "icm", "noise": "single", "max_iter": 300, "tol": 1e-6}
+        return Loop(self.data, replace(self.settings, init=start, known=known, **changes)).complete(progress).current()
+
     def predict(self, sample: int) -> Band:
         """What each entry of a sample would read if it were measured (again): the model plus noise."""
         problem, (weights, bases) = (
@@ -177,9 +177,7 @@ class Posterior:
         else:
             rng = np.random.default_rng([self.settings.seed, sample])
             variances = self._variances if self._variances.size else self._sigma2[..., None]
-            spread = np.sqrt(
-                variances[rng.choice(self.chains, len(bases)), rng.choice(variances.shape[1], len(bases))]
-            )
+            spread = np.sqrt(variances[rng.choice(self.chains, len(bases)), rng.choice(variances.shape[1], len(bases))])
             noise = rng.standard_normal((len(bases), bases.shape[2])) * spread
             values = np.einsum("dk,dkf->df", weights[:, :, kept], bases) + noise - noise.mean(axis=0)
         return Band(values[None], lambda v: problem.features_out(v) * problem.scale, [0], self.level)

@@ -51,9 +51,7 @@ def check_residuals(run: Loop) -> ResidualCheck:
     problem, rng = run.problem, np.random.default_rng(0)
 
     def residual(samples: Array) -> Array:
-        return (run.data.matrix[samples] - run.weights[samples] @ run.bases)[
-            :, problem.features
-        ] / problem.scale
+        return (run.data.matrix[samples] - run.weights[samples] @ run.bases)[:, problem.features] / problem.scale
 
     squares, counts = np.zeros((2, len(problem.features)))
     for rows in slabs(len(problem.samples), len(problem.features)):
@@ -76,9 +74,7 @@ def check_residuals(run: Loop) -> ResidualCheck:
         direction = even.T @ (even @ (direction / np.linalg.norm(direction)))
     # The largest singular value of n × m independent entries is about (√n + √m) standard deviations.
     sides = np.maximum(np.array(even.shape) - run.settings.rank, 1)
-    pattern = float(
-        np.sqrt(np.linalg.norm(direction) / np.sum(even**2) * sides.prod()) / np.sqrt(sides).sum()
-    )
+    pattern = float(np.sqrt(np.linalg.norm(direction) / np.sum(even**2) * sides.prod()) / np.sqrt(sides).sum())
     correlation = float(np.sum(even[:, 1:] * even[:, :-1]) / np.sum(even**2))
     structured = pattern > 1.3 or correlation > 0.15 + 3 / np.sqrt(even.size)
     return ResidualCheck(by_feature, unevenness, pattern, correlation, bool(uneven), bool(structured))

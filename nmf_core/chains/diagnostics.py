@@ -55,18 +55,14 @@ def measure(entries: Array, variances: Array) -> Diagnostics:
     noise = float(rhat(variances[None])[0]), float(ess(variances[None])[0])
     if not len(entries):
         return Diagnostics(*noise, *noise)
-    return Diagnostics(
-        float(np.quantile(rhat(entries), 0.95)), float(np.quantile(ess(entries), 0.05)), *noise
-    )
+    return Diagnostics(float(np.quantile(rhat(entries), 0.95)), float(np.quantile(ess(entries), 0.05)), *noise)
 
 
 def is_enough(entries: Array, variances: Array) -> bool:
     """Whether the run may stop. Tries the entries whose chains differ most first, to fail early."""
     allowed = len(entries) // 20 - 1
     halves = np.concatenate(np.split(entries[..., entries.shape[2] % 2 :], 2, axis=2), axis=1)
-    entries = entries[
-        np.argsort(-halves.mean(axis=2).var(axis=1) / (halves.var(axis=2).mean(axis=1) + 1e-30))
-    ]
+    entries = entries[np.argsort(-halves.mean(axis=2).var(axis=1) / (halves.var(axis=2).mean(axis=1) + 1e-30))]
     for fails in (lambda series: rhat(series) > STOP_RHAT, lambda series: ess(series) < STOP_ESS):
         failures = 0
         for start in range(0, len(entries), 10):

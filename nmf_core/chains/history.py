@@ -21,9 +21,7 @@ class History:
     def __init__(self, problem: Problem, settings: Settings, held: int, rng: np.random.Generator) -> None:
         chains, rank, features = settings.chains, settings.rank, len(problem.features)
         self.fixed_warmup, self.held = settings.warmup, held
-        per_entry = any(
-            rate is not None and np.ptp(rate) > 0 for rate in (settings.bases_rate, settings.weights_rate)
-        )
+        per_entry = any(rate is not None and np.ptp(rate) > 0 for rate in (settings.bases_rate, settings.weights_rate))
         self.first_free = rank if per_entry else held
         self.probed = np.sort(rng.choice(features, min(features, max(-(-_PROBED // rank), 4)), replace=False))
         noisy = features if settings.noise == "feature" else 0
@@ -66,7 +64,5 @@ class History:
         """The series that diagnostics judge: free, live basis entries (entries, chains, draws), and σ²."""
         wanted = ~found.surplus_in(0) & (np.arange(len(found.shared)) >= self.held)
         draws = reorder(self.probes.draws(), found.orders)[:, :, wanted]
-        entries = np.moveaxis(draws.reshape(*draws.shape[:2], wanted.sum() * len(self.probed)), 2, 0).astype(
-            float
-        )
+        entries = np.moveaxis(draws.reshape(*draws.shape[:2], wanted.sum() * len(self.probed)), 2, 0).astype(float)
         return entries[np.ptp(entries, axis=(1, 2)) > 0], traces[:, self.probes.sweeps - 1, 1]

@@ -59,9 +59,7 @@ def find(weights: Array, bases: Array, errors: Array, variance: float, first_fre
     apart, blurred = np.zeros((chains, chains, len(anchor)), bool), np.zeros((chains, chains), bool)
     for a, b in combinations(range(chains), 2):
         distance = np.linalg.norm(means[a] - means[b], axis=-1)
-        beyond_chance = distance > np.maximum(
-            3 * (drift[a] + drift[b]), 0.25 * (spread[a] + spread[b]) + 1e-3
-        )
+        beyond_chance = distance > np.maximum(3 * (drift[a] + drift[b]), 0.25 * (spread[a] + spread[b]) + 1e-3)
         apart[a, b] = apart[b, a] = beyond_chance & ~(surplus[a] & surplus[b])
         # Averaging two factorisations adds the error ¼‖ΔW ΔH‖² to that of their products.
         dw, db = weights[a] - weights[b], means[a] - means[b]
@@ -73,9 +71,9 @@ def find(weights: Array, bases: Array, errors: Array, variance: float, first_fre
             groups.append([chain])
         else:
             home.append(chain)
-    far = (
-        np.einsum("crf,rf->cr", means, means[best]) < np.cos(np.radians(5)) * (1 - spread**2).min(axis=0)
-    ).any(axis=0)
+    far = (np.einsum("crf,rf->cr", means, means[best]) < np.cos(np.radians(5)) * (1 - spread**2).min(axis=0)).any(
+        axis=0
+    )
     return Solutions(
         orders=orders,
         groups=[sorted(group) for group in groups],
@@ -89,9 +87,7 @@ def find(weights: Array, bases: Array, errors: Array, variance: float, first_fre
 
 
 def _order(bases: Array, reference: Array, first_free: int) -> Array:
-    return np.concatenate(
-        [np.arange(first_free), first_free + match(bases[first_free:], reference[first_free:])[1]]
-    )
+    return np.concatenate([np.arange(first_free), first_free + match(bases[first_free:], reference[first_free:])[1]])
 
 
 def _surplus(weights: Array, bases: Array, variance: float) -> Array:

@@ -35,9 +35,7 @@ def cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
-    return cached(
-        lambda cache: numba.njit(cache=cache, nogil=True, no_cfunc_wrapper=True, **OPTIONS), function
-    )
+    return cached(lambda cache: numba.njit(cache=cache, nogil=True, no_cfunc_wrapper=True, **OPTIONS), function)
 
 
 def helper(function: Callable[..., Any]) -> Any:

@@ -86,9 +86,7 @@ def project(grid: Grid, filled: Array, factor: Array, onto_long: bool, out: Arra
         clear(out, grid.width)
     for start in range(0, len(grid.values), len(block)):
         stop = min(start + len(block), len(grid.values))
-        rows = (
-            block[: stop - start] if fill_block(grid, filled, start, stop, block) else grid.values[start:stop]
-        )
+        rows = block[: stop - start] if fill_block(grid, filled, start, stop, block) else grid.values[start:stop]
         if onto_long:
             row_products(factor, rows[:, : grid.width], out[:, start:stop])
         else:
@@ -134,9 +132,7 @@ def refill(grid: Grid, long: Array, short: Array, filled: Array, block: Array) -
 
 
 @helper
-def quick_error(
-    grid: Grid, short: Array, cross: Array, long_gram: Array, short_gram: Array, gaps: float
-) -> float:
+def quick_error(grid: Grid, short: Array, cross: Array, long_gram: Array, short_gram: Array, gaps: float) -> float:
     """The squared error from products at hand: ‖V‖² − 2⟨H, WᵀV⟩ + ⟨WᵀW, HHᵀ⟩, plus :func:`refill`'s term.
 
     Returns −1 where that sum has lost too many digits to cancellation; use :func:`residuals` then.

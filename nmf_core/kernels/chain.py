@@ -121,9 +121,7 @@ def _sweep(grid: Grid, chain: Chain, bases: Factor, heat: float) -> float:
     """Draw the noise, the gaps and both factors, then make the extra moves. Returns the mean σ²."""
     long, short, state = chain.long, chain.short, chain.state
     if chain.by_feature:
-        chain.numbers[1] = draw_feature_variances(
-            state, bases, chain.noise_shape, chain.noise_scale, chain.numbers[1]
-        )
+        chain.numbers[1] = draw_feature_variances(state, bases, chain.noise_shape, chain.noise_scale, chain.numbers[1])
         unit, variance = 1.0, 0.0
         for i in range(len(bases.precision)):
             variance += 1 / (bases.precision[i] * len(bases.precision))

@@ -16,9 +16,7 @@ def _widen(row: Array, lower: Array, upper: Array) -> None:
 
 
 @kernel
-def walk(
-    state: Array, weights: Array, bases: Array, pairs: Array, weights_range: Array, bases_range: Array
-) -> None:
+def walk(state: Array, weights: Array, bases: Array, pairs: Array, weights_range: Array, bases_range: Array) -> None:
     """Shear each pair (k, c) in turn, mostly as far as it goes, and widen the (lower, upper) ranges."""
     for step in range(len(pairs)):
         k, c = pairs[step, 0], pairs[step, 1]

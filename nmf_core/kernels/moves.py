@@ -38,11 +38,7 @@ def log_cdf(z: float) -> float:
         t = position - piece
         return _TABLE[piece, 0] + t * (_TABLE[piece, 1] + t * (_TABLE[piece, 2] + t * _TABLE[piece, 3]))
     inverse = 1 / (z * z)
-    return (
-        -0.5 * z * z
-        - math.log(-z * math.sqrt(2 * math.pi))
-        - inverse * (1 - inverse * (2.5 - 12.3 * inverse))
-    )
+    return -0.5 * z * z - math.log(-z * math.sqrt(2 * math.pi)) - inverse * (1 - inverse * (2.5 - 12.3 * inverse))
 
 
 @helper

@@ -40,9 +40,7 @@ class _Emitter:
 
     def at(self, matrix: Any, row: Any, column: Any, strided: bool = False) -> Any:
         step = self.b.extract_value(matrix.strides, 1) if strided else _INT(8)
-        offset = self.b.add(
-            self.b.mul(row, self.b.extract_value(matrix.strides, 0)), self.b.mul(column, step)
-        )
+        offset = self.b.add(self.b.mul(row, self.b.extract_value(matrix.strides, 0)), self.b.mul(column, step))
         start = self.b.bitcast(matrix.data, ir.IntType(8).as_pointer())
         return self.b.bitcast(self.b.gep(start, [offset]), _DOUBLE.as_pointer())
 
@@ -178,3 +176,8 @@ _LINKED = {
 }
 for _name, _function in _LINKED.items():
     binding.add_symbol(_name, _function.address)
+
+
+def was_cached() -> bool:
+    """False on the first start after an installation or an edit, when every kernel must be compiled."""
+    return all(function.cache_hits for function in _LINKED.values())

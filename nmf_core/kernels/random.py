@@ -28,6 +28,10 @@ _EDGES = _ziggurat()
 _HEIGHTS = np.exp(-(_EDGES**2) / 2)
 
 
+def new_state(seed: Any) -> Array:
+    return np.random.SFC64(seed).state["state"]["state"]
+
+
 @inlined
 def bits(state: Array) -> Any:
     a, b, c, count = state[0], state[1], state[2], state[3]

@@ -131,9 +131,7 @@ def _axis(vectors: dict[str, Array], axes: list[str], options: Options) -> str |
 def _grid(variables: dict[str, Array], shape: tuple[int, ...]) -> tuple[int, int] | None:
     """The height and width of the scene, if two named numbers multiply to a side of the table."""
     sizes = {n: int(v) for n, v in variables.items() if v.ndim == 0 and _is_plain(v) and v.dtype.kind != "U"}
-    heights, widths = (
-        [n for name, n in sizes.items() if way.fullmatch(name) and n > 1] for way in (HEIGHT, WIDTH)
-    )
+    heights, widths = ([n for name, n in sizes.items() if way.fullmatch(name) and n > 1] for way in (HEIGHT, WIDTH))
     return next(((h, w) for h in heights for w in widths if h * w in shape), None)
 
 

@@ -31,17 +31,13 @@ POINT, COMMA = re.compile(number_pattern(".")), re.compile(number_pattern(","))
 def decimal_mark(cells: Iterable[str], doubt_points: bool = False) -> str | None:
     """The decimal mark that these cells show, or None. In 1,234 the comma could be either kind."""
     numbers = [cell for cell in cells if POINT.match(cell) or COMMA.match(cell)]
-    votes = Counter(
-        "." if POINT.match(n) else "," for n in numbers if not (POINT.match(n) and COMMA.match(n))
-    )
+    votes = Counter("." if POINT.match(n) else "," for n in numbers if not (POINT.match(n) and COMMA.match(n)))
     if votes:
         return votes.most_common(1)[0][0]
     doubt_points = doubt_points and any(number.isdigit() for number in numbers)
     for number in numbers:
         if "," in number or (doubt_points and "." in number):
-            raise Ambiguous(
-                f"The mark in {number} could stand for decimals or thousands.", "decimal", DECIMALS
-            )
+            raise Ambiguous(f"The mark in {number} could stand for decimals or thousands.", "decimal", DECIMALS)
     return None
 
 
@@ -79,9 +75,7 @@ def parse(batches: Iterable[T], split: Callable[[T], tuple[Any, Array]], decimal
         reach.append(part.reach)
         word_at.append(part.word_at + total)
         words += part.words
-    return Cells(
-        np.frombuffer(values), np.concatenate(starts), np.concatenate(reach), np.concatenate(word_at), words
-    )
+    return Cells(np.frombuffer(values), np.concatenate(starts), np.concatenate(reach), np.concatenate(word_at), words)
 
 
 def _in_threads(work: Callable[[T], Cells], batches: Iterable[T]) -> Iterator[Cells]:
@@ -107,18 +101,14 @@ def _parse_batch(cells: Any, widths: Array, decimal: str | None) -> Cells:
     mark = decimal or "."
     is_number = _matches(text, number_pattern(mark, grouped=decimal is not None))
     if is_number.any():
-        numbers = pc.replace_substring_regex(
-            text.filter(is_number), f"[{SPACERS}{',.'.replace(mark, '')}]", ""
-        )
+        numbers = pc.replace_substring_regex(text.filter(is_number), f"[{SPACERS}{',.'.replace(mark, '')}]", "")
         for old, new in (",.", "−-", "de", "De"):
             numbers = pc.replace_substring(numbers, old, new)
         values[odd[is_number]] = numbers.cast("float64").to_numpy()
     is_word = used[odd] & ~is_number & ~_matches(text, MISSING)
     reach = widths
     if not used.all():
-        reach = np.maximum(
-            np.maximum.reduceat(used * np.arange(1, len(used) + 1), starts[:-1]) - starts[:-1], 0
-        )
+        reach = np.maximum(np.maximum.reduceat(used * np.arange(1, len(used) + 1), starts[:-1]) - starts[:-1], 0)
     return Cells(values, starts, reach, odd[is_word], text.filter(is_word).to_pylist())
 
 
@@ -151,9 +141,7 @@ def _plain_numbers(cells: Any, starts: Array, used: Array, decimal: str | None) 
             return plain.cast("float64").to_numpy(zero_copy_only=False, writable=True)
         except pa.ArrowInvalid:
             # Words and marks such as NA mostly end in a letter, and numbers do not.
-            digits = np.frombuffer(text, np.uint8)[
-                np.frombuffer(offsets, np.int32)[1 : len(cells) + 1] - 1
-            ] <= ord("9")
+            digits = np.frombuffer(text, np.uint8)[np.frombuffer(offsets, np.int32)[1 : len(cells) + 1] - 1] <= ord("9")
             if digits[shown].all():
                 return np.full(len(cells), np.nan)
             shown &= digits

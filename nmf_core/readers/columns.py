@@ -48,9 +48,7 @@ class Columns:
     def axis(self, column: int, rows: Any = slice(None)) -> Array:
         axis = self.table.numbers([column])[rows, 0]
         for line in self.table.lines[rows][~np.isfinite(axis)][:1]:
-            raise InputError(
-                f"Line {line} has no axis value ({self.names[column]}). Fill it in or remove it."
-            )
+            raise InputError(f"Line {line} has no axis value ({self.names[column]}). Fill it in or remove it.")
         return axis
 
     def described(self, axis: int | None, values: list[int]) -> dict[str, str]:
@@ -71,8 +69,6 @@ class Columns:
         labels = {
             self.names[c]: table.column(c)
             for c in columns
-            if c != naming
-            and c in (*self.text, *self.numeric)
-            and (self.titles[c] or not counts(table.values[:, c]))
+            if c != naming and c in (*self.text, *self.numeric) and (self.titles[c] or not counts(table.values[:, c]))
         }
         return {"labels": labels, "sample_names": () if naming is None else tuple(table.column(naming))}

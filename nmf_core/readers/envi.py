@@ -29,9 +29,7 @@ def read_envi(header: File, binary: File | None) -> Dataset:
     with open_text(header) as stream:
         entries = re.findall(r"(?m)^([^=;\n]+)=[ \t]*(\{[^{}]*\}|.*)", stream.read(1 << 24))
     fields = {key.strip().lower(): value.strip("{} \t\n") for key, value in entries}
-    if lacking := [
-        key for key in ("lines", "samples", "bands", "data type", "interleave") if key not in fields
-    ]:
+    if lacking := [key for key in ("lines", "samples", "bands", "data type", "interleave") if key not in fields]:
         raise InputError(f"The ENVI header lacks {lacking[0]!r}. Export the cube again.")
     shape = [int(fields[key]) for key in ("lines", "samples", "bands")]
     limits.check_entries(math.prod(shape), "The cube")

@@ -39,10 +39,7 @@ def positions_in(names: list[str]) -> Array:
     dress = [match and (match[1], match[3]) for match in matches]
     usual = dress[len(dress) * 2 // 3] or dress[-1]
     return np.array(
-        [
-            float(m[2].replace(",", ".")) if m and d == usual else np.nan
-            for m, d in zip(matches, dress, strict=True)
-        ]
+        [float(m[2].replace(",", ".")) if m and d == usual else np.nan for m, d in zip(matches, dress, strict=True)]
     )
 
 

@@ -51,9 +51,7 @@ def naming(name: str) -> Iterator[None]:
         raise type(error)(f"{name}: {error}") from error
     except Exception as error:
         cause = str(error)[:200] or type(error).__name__
-        raise InputError(
-            f"{name} is truncated, damaged or unreadable ({cause}). Save or copy it again."
-        ) from error
+        raise InputError(f"{name} is truncated, damaged or unreadable ({cause}). Save or copy it again.") from error
 
 
 def gather(source: Any) -> tuple[list[str], list[File]]:

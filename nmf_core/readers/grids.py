@@ -8,9 +8,7 @@ import numpy as np
 
 from nmf_core.dataset import Array, Dataset
 
-IN_NAME = re.compile(
-    r"\((-?[\d.]+) ?[/,;] ?(-?[\d.]+)\)|(?<![a-z])x[ _=]?(-?[\d.]+)[\W_]*?y[ _=]?(-?[\d.]+)", re.I
-)
+IN_NAME = re.compile(r"\((-?[\d.]+) ?[/,;] ?(-?[\d.]+)\)|(?<![a-z])x[ _=]?(-?[\d.]+)[\W_]*?y[ _=]?(-?[\d.]+)", re.I)
 ACROSS = re.compile(r"(?<![a-z])(pos|stage)?x(pos|coord|(?![a-z]))|^col(umn)?$", re.I)
 DOWN = re.compile(r"(?<![a-z])(pos|stage)?y(pos|coord|(?![a-z]))|^(row|line)$", re.I)
 
@@ -52,8 +50,7 @@ def grid_order(x: Array, y: Array) -> tuple[tuple[int, int], bool, Array | None]
     for slow, fast, shape in ((down, across, (height, width)), (across, down, (width, height))):
         outer, inner = slow.reshape(shape), fast.reshape(shape)
         steady = all(
-            abs(np.diff(line).sum()) == len(line) - 1 == np.abs(np.diff(line)).sum()
-            for line in (outer[:, 0], inner[0])
+            abs(np.diff(line).sum()) == len(line) - 1 == np.abs(np.diff(line)).sum() for line in (outer[:, 0], inner[0])
         )
         if steady and (outer == outer[:, :1]).all() and (inner == inner[0]).all():
             return shape, slow is across, None

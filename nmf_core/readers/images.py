@@ -55,12 +55,10 @@ def read_images(files: list[File], options: Options) -> Dataset:
                 names += [f"{name}, patch {i + 1}" for i in range(len(rows))] if patch else [name]
                 index += 1
     happened = {
-        f"The images differ in size, so all were resized to {shape[0]} × {shape[1]}.": len(tally) > 1
-        and not patch,
+        f"The images differ in size, so all were resized to {shape[0]} × {shape[1]}.": len(tally) > 1 and not patch,
         "8-bit and deeper images are mixed, each in its own units. Normalising evens them.": len(depths) > 1,
         "Colour was turned to grey.": coloured and channels == 1,
-        "Edges that do not fill a patch were left out.": patch
-        and any(s % patch for size in sizes for s in size),
+        "Edges that do not fill a patch were left out.": patch and any(s % patch for size in sizes for s in size),
         "One image is one sample. Split it into patches to factorise it.": len(matrix) == 1,
     }
     choices: dict[str, list[Any]] = {"size": []} if cube else {"size": [], "patch": []}

@@ -65,9 +65,7 @@ def _spectrum(block: dict[str, str]) -> list[Dataset]:
     unit = block.get("XUNITS", "")
     name, unit = AXES.get(unit.upper(), ("", unit))
     values, value_name = y[None] * number("YFACTOR", "1"), block.get("YUNITS", "").capitalize()
-    return [
-        spectra(values, "", block["TITLE"], axis=x, axis_name=name, axis_unit=unit, value_name=value_name)
-    ]
+    return [spectra(values, "", block["TITLE"], axis=x, axis_name=name, axis_unit=unit, value_name=value_name)]
 
 
 def _expanded(form: str, body: str) -> Array:

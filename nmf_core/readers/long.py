@@ -39,9 +39,7 @@ def read_long(found: Columns) -> Dataset | None:
         return None
     x, y = found.axis(axis), found.table.numbers([value])[:, 0]
     for line in [found.table.lines[rows[0]] for rows in members if len(rows) == 1][:1]:
-        raise InputError(
-            f"Line {line} is the only one of its sample. Correct its name or position, or remove it."
-        )
+        raise InputError(f"Line {line} is the only one of its sample. Correct its name or position, or remove it.")
     if any(len(np.unique(x[rows])) < 0.9 * len(rows) for rows in members[:50]):
         return None
     described = found.described(axis, [value])

@@ -110,9 +110,7 @@ def _arrays(body: memoryview, order: str, name: str = "") -> Iterator[tuple[str,
             place = f"({index // len(fields) + 1})" if math.prod(shape) > 1 else ""
             yield from _arrays(field, order, f"{name}{place}.{fields[index % len(fields)]}")
     elif kind == CELL:
-        cells = [
-            item for i, (_, c) in enumerate(elements) for item in _arrays(c, order, f"{name}{{{i + 1}}}")
-        ]
+        cells = [item for i, (_, c) in enumerate(elements) for item in _arrays(c, order, f"{name}{{{i + 1}}}")]
         words = [array.item() for _, array in cells if array.dtype.kind == "U" and array.size == 1]
         yield from [(name, np.array(words))] if len(words) == len(cells) else cells
     elif kind == CHAR:

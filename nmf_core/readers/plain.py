@@ -29,9 +29,7 @@ class Plain(Columns):
         if way is None:
             way, notes = self._orientation(column, channels, positions)
         if way == "rows" and self.chosen is not None:
-            raise InputError(
-                f"With samples in rows, the axis is the {FIRST_ROW!r}, not a column. Change one."
-            )
+            raise InputError(f"With samples in rows, the axis is the {FIRST_ROW!r}, not a column. Change one.")
         data = self._in_rows(channels, positions) if way == "rows" else self._in_columns(column)
         return replace(data, notes=(*data.notes, *notes))
 
@@ -55,17 +53,9 @@ class Plain(Columns):
         if self.options.axis == "none":
             return None
         lines = self.values[:, self.numeric[:4]].T
-        if (
-            len(lines) > 2
-            and counts(lines[0])
-            and len(lines[0]) > 7
-            and leads(lines[1:])
-            and self.table.header
-        ):
+        if len(lines) > 2 and counts(lines[0]) and len(lines[0]) > 7 and leads(lines[1:]) and self.table.header:
             return self.numeric[1]
-        told = self.options.orientation == "columns" or (
-            self.table.header and not self.titles[self.numeric[0]]
-        )
+        told = self.options.orientation == "columns" or (self.table.header and not self.titles[self.numeric[0]])
         return self.numeric[0] if leads(lines) or (told and ordered(lines[0])) else None
 
     def _axis_row(self) -> tuple[list[int], Array | None]:
@@ -81,9 +71,7 @@ class Plain(Columns):
                 return np.compress(found, columns).tolist(), positions[found]
         return self.numeric, None
 
-    def _orientation(
-        self, column: int | None, channels: list[int], row: Array | None
-    ) -> tuple[str, list[str]]:
+    def _orientation(self, column: int | None, channels: list[int], row: Array | None) -> tuple[str, list[str]]:
         body = [c for c in channels if c != column]
         matrix = self.table.block(body or channels)
         if way := self.options.orientation_for(matrix.shape):
@@ -194,9 +182,7 @@ class Plain(Columns):
             raise InputError("Only the axis is left. Leave fewer columns out, or set the axis to 'none'.")
         taken = {axis, *columns}
         for column in self.text:  # Numbers that could not be read are not a column of remarks.
-            if all(
-                re.fullmatch(r"[-+(]?\d[\d.,\s]*[-%)]?", word) for word in self.table.words[column].values()
-            ):
+            if all(re.fullmatch(r"[-+(]?\d[\d.,\s]*[-%)]?", word) for word in self.table.words[column].values()):
                 self.table.numbers([column])
         passed = [self.names[c] for c in self.kept if c not in taken and (self.titles[c] or c in self.text)]
         labels = {

@@ -60,9 +60,7 @@ def read_spc(file: File, options: Options) -> list[Dataset]:
         power = own_exponent if flags & MULTIPLE else exponent
         bits = 16 if flags & SHORT else 32
         floats = FLOATS in (exponent, power)
-        rows.append(
-            take("<f4", len(axis)) if floats else np.ldexp(take(f"<i{bits // 8}", len(axis)), power - bits)
-        )
+        rows.append(take("<f4", len(axis)) if floats else np.ldexp(take(f"<i{bits // 8}", len(axis)), power - bits))
         axes.append(axis)
     name, unit = AXES.get(x_type, ("", ""))
     described = {"axis_name": name, "axis_unit": unit, "value_name": VALUES.get(y_type, "")}

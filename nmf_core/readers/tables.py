@@ -92,9 +92,7 @@ class _Survey:
         gaps = np.searchsorted(np.flatnonzero(~self.is_number), cells.starts)
         self.numbers = self.widths - np.diff(gaps)
         if not self.numbers.any():
-            raise NoTable(
-                "No numbers were found. Check that this is the right file, and that it is complete."
-            )
+            raise NoTable("No numbers were found. Check that this is the right file, and that it is complete.")
         self.word_row = np.searchsorted(cells.starts, cells.word_at, "right") - 1
         self.word_column = cells.word_at - self.starts[self.word_row]
         self.usual = int(np.bincount(self.numbers, self.numbers).argmax())
@@ -202,9 +200,7 @@ def _aligned(cells: list[str], width: int, widest: int) -> list[str] | None:
         cells = named = "\n".join(named).replace("\n(", " (").replace("\n[", " [").split("\n")
         if len(cells) != width:
             return None
-    elif (
-        len(named) == len(cells) >= max(width - 3, 2) and len(cells) < width
-    ):  # No names for the first columns.
+    elif len(named) == len(cells) >= max(width - 3, 2) and len(cells) < width:  # No names for the first columns.
         if len(cells) < width - 1 and not all(cell[-1].isdigit() for cell in cells):
             return None
         cells = [""] * (width - len(cells)) + cells

@@ -61,9 +61,7 @@ def _split(text: str, separator: str) -> tuple[Any, Array]:
     text = _unquote(text, separator)
     raw = (text if text.endswith("\n") else text + "\n").encode()
     ends = np.r_[0, 1 + np.flatnonzero(np.frombuffer(raw, np.uint8) == ord("\n"))].astype(np.int32)
-    lines = pc.ascii_rtrim(
-        pa.StringArray.from_buffers(len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(raw)), "\n"
-    )
+    lines = pc.ascii_rtrim(pa.StringArray.from_buffers(len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(raw)), "\n")
     if separator == " ":
         rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
     else:

@@ -75,9 +75,7 @@ def _cells(sheet: Any, decimal: str | None) -> Cells:
     import pyarrow as pa
 
     def split(batch: list[list[Any]]) -> tuple[Any, Array]:
-        cells = [
-            str(c).replace(".", decimal or ".") if isinstance(c, float) else str(c) for r in batch for c in r
-        ]
+        cells = [str(c).replace(".", decimal or ".") if isinstance(c, float) else str(c) for r in batch for c in r]
         return pa.array(cells, pa.string()), np.array([len(row) for row in batch])
 
     rows = sheet.iter_rows()

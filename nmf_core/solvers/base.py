@@ -30,6 +30,11 @@ class Solver(ABC):
         """About how many nanoseconds a step takes. A formula, so that no result depends on a clock."""
         return 2000 + self.problem.grid.values.size * (self.settings.rank + 2) * 0.05
 
+    @property
+    def nbytes(self) -> int:
+        """About how much memory the solver holds."""
+        return 48 * self.settings.rank * sum(self.problem.shape) + 12 * len(self.problem.grid.columns)
+
     @abstractmethod
     def budget(self) -> int:
         """The default ``max_iter``."""
@@ -74,9 +79,7 @@ def prior_rates(problem: Problem, settings: Settings) -> Factors:
         try:
             rate = np.broadcast_to(default if given is None else given * np.sqrt(problem.scale), shape)
         except ValueError:
-            raise InputError(
-                f"{name} must be one number or have the shape {shape}; got {given.shape}."
-            ) from None
+            raise InputError(f"{name} must be one number or have the shape {shape}; got {given.shape}.") from None
         kept = rate[problem.samples].T if name == "weights_rate" else rate[:, problem.features]
         rates.append(np.ascontiguousarray(kept * settings.prior_strength))
     return rates[0], rates[1]

@@ -25,6 +25,7 @@ from nmf_core.kernels.chain import (
     sample,
 )
 from nmf_core.kernels.conditionals import Factor
+from nmf_core.kernels.random import new_state
 from nmf_core.kernels.tracking import Tracker
 from nmf_core.matching import unit
 from nmf_core.problem import Problem, aligned
@@ -48,7 +49,7 @@ class Gibbs(Solver):
         super().__init__(problem, settings, rng)
         rank = settings.rank
         self.history = History(problem, settings, self.held, rng)
-        self.mix = self._all_moves()
+        self.mix = self.all_moves()
         rates = problem.sides(*prior_rates(problem, settings))
         self.chains = [self._chain(index, rates, own) for index, own in enumerate(rng.spawn(settings.chains))]
         self.trackers = [
@@ -90,7 +91,7 @@ class Gibbs(Solver):
             noise_scale(problem, settings),
             numbers=np.array([-1.0, 1.0]),
             filled=np.zeros(len(grid.columns)),
-            state=np.random.SFC64(rng.integers(2**63)).state["state"]["state"],
+            state=new_state(rng.integers(2**63)),
             mix=self.mix,
             gains=np.zeros(self.mix.shape),
             done=np.zeros(len(grid.values), bool),
@@ -105,6 +106,11 @@ class Gibbs(Solver):
     def cost(self) -> float:
         draws = (self.settings.rank + (self.settings.moves == "auto") * 6) * sum(self.problem.shape)
         return self.settings.chains * (super().cost + 10 * draws + 3 * len(self.problem.grid.columns))
+
+    @property
+    def nbytes(self) -> int:
+        stored = sum(store.nbytes for store in self.history.stores.values())
+        return len(self.chains) * super().nbytes + 2 * stored  # a posterior holds a copy
 
     def budget(self) -> int:
         return int(np.clip(round(1.5e11 / self.cost, -3), 1000, 40_000))
@@ -124,34 +130,28 @@ class Gibbs(Solver):
         slots = np.column_stack([*(np.where(k, k.cumsum() - 1, -1) for k in kept[:3]), followed])
         for store in stores:
             store.prune(done + count)
-        draws = [
-            np.empty((s.shape[0], k.sum(), *s.shape[1:]), np.float32)
-            for s, k in zip(stores, kept, strict=True)
-        ]
+        draws = [np.empty((s.shape[0], k.sum(), *s.shape[1:]), np.float32) for s, k in zip(stores, kept, strict=True)]
         traces, heats = np.empty((len(self.chains), count, 2)), self.heats(sweeps)
 
         def run_chain(c: int) -> None:
             records = Records(slots, *(part[c] for part in draws))
             sample(self.problem.grid, self.chains[c], heats, traces[c], self.trackers[c], records)
 
-        spread(
-            run_chain,
-            range(len(self.chains)),
-            min(threads, len(self.chains)) if self.cost * count > 1e6 else 1,
-        )
+        threads = min(threads, len(self.chains)) if self.cost * count > 1e6 else 1
+        list(spread(run_chain, range(len(self.chains)), threads))
         for store, wanted, part in zip(stores, kept, draws, strict=True):
             store.add(sweeps[wanted], part)
-        self._adapt(done + count)
+        self.adapt(done + count)
         return traces
 
-    def _adapt(self, done: int) -> None:
+    def adapt(self, done: int) -> None:
         """Choose the mix of moves from what the chains have done. It is fixed once they have settled.
 
         All moves run at first. Then those that achieved little are dropped, and the rest are tried
         without the dear collapsed shears, which come back only if the chains crawl.
         """
         gains = np.mean([chain.gains for chain in self.chains], axis=0) / (_TRIAL - _MEASURING)
-        useful = self._all_moves() * (gains >= _WORTHWHILE[:, None])
+        useful = self.all_moves() * (gains >= _WORTHWHILE[:, None])
         if done == _MEASURING:
             for chain in self.chains:
                 chain.gains[:] = 0
@@ -160,7 +160,7 @@ class Gibbs(Solver):
         elif done == SETTLING and self.history.sluggishness() > _CRAWLING:
             self.mix[COLLAPSED:] = useful[COLLAPSED:]
 
-    def _all_moves(self) -> Array:
+    def all_moves(self) -> Array:
         rank, mix = self.settings.rank, np.zeros((MOVES, 2), np.int64)
         if self.settings.moves == "auto":
             pairs = rank * (rank - 1)
@@ -172,6 +172,10 @@ class Gibbs(Solver):
     def current(self) -> Factors:
         weights, bases = self._factors(self.chains[0])
         return weights.values[self.trackers[0].order], bases.values[self.trackers[0].order]
+
+    def raw_bases(self) -> Array:
+        """Each chain's bases as the sampler holds them, neither normalised nor aligned."""
+        return np.array([self._factors(chain)[1].values for chain in self.chains])
 
     def estimate(self, traces: Array, finished: bool) -> Factors:
         settling = SETTLING if self.settings.warmup is None else self.settings.warmup
@@ -220,9 +224,7 @@ class Gibbs(Solver):
         # Compiled code trusts its indices and counts.
         rank, probed = self.settings.rank, self.history.probed
         if (
-            any(
-                sorted(tracker.order) != list(range(rank)) or tracker.seen[0] < 0 for tracker in self.trackers
-            )
+            any(sorted(tracker.order) != list(range(rank)) or tracker.seen[0] < 0 for tracker in self.trackers)
             or not 0 <= probed.min() <= probed.max() < len(self.problem.features)
             or self.mix[SHEAR:].max() > rank * (rank - 1)
         ):

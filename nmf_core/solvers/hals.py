@@ -20,7 +20,7 @@ def _steps(grid: Grid, work: Work, momentum: Momentum, traces: Array) -> None:
 
 
 class Hals(Optimiser):
-    passes = 2
+    passes = 3
     extrapolates = True
 
     def steps(self, done: int, traces: Array) -> None:

@@ -28,9 +28,7 @@ def _steps(grid: Grid, work: Work, shape: float, scale: float, variance: Array, 
         row[1] = variance[0] = (scale + row[0] / 2) / (shape + grid.observed / 2 + 1)
         for k in range(len(long.factor)):
             a, b = dot(long.rates[k], long.factor[k]), dot(short.rates[k], short.factor[k])
-            if a * b > 0 and k >= max(
-                long.held, short.held
-            ):  # the mode along the scale, which sweeps creep towards
+            if a * b > 0 and k >= max(long.held, short.held):  # the mode along the scale, which sweeps creep towards
                 rescale(long, short, k, math.sqrt(b / a))
                 a = b = math.sqrt(a * b)
             row[3] += 2 * variance[0] * (a + b)

@@ -98,9 +98,7 @@ def _losses(grid: Grid, work: Work) -> tuple[float, float]:
         for i in range(start, stop):
             seen, model = grid.values[i], work.block[i - start]
             for j in range(grid.width):
-                divergence += (
-                    seen[j] * _log(max(seen[j], 1e-100) / max(model[j], 1e-100)) - seen[j] + model[j]
-                )
+                divergence += seen[j] * _log(max(seen[j], 1e-100) / max(model[j], 1e-100)) - seen[j] + model[j]
                 error += (seen[j] - model[j]) ** 2
     return max(divergence, 0.0), error
 

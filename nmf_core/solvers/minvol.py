@@ -93,7 +93,7 @@ class MinimumVolume(Optimiser):
         bases = self.current()[1]
         sums = np.maximum(bases.sum(axis=1), 1e-60)
         self.penalty[:] = (
-            self.settings.volume * 0.1 * error / len(bases),
+            self.settings.volume * 0.3 * error / len(bases),
             0.1 * np.mean((bases**2).sum(axis=1) / sums**2),
         )
         self.momentum.numbers[2] = self.momentum.best_traces[3] = np.inf

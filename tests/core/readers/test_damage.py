@@ -62,9 +62,7 @@ def _undamaged_files_read():
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", SOURCES)
 @settings(derandomize=True, max_examples=30, deadline=None, database=None)
-@given(
-    edits=st.lists(st.tuples(PLACES, st.binary(min_size=1, max_size=3)), max_size=4), cut=st.none() | PLACES
-)
+@given(edits=st.lists(st.tuples(PLACES, st.binary(min_size=1, max_size=3)), max_size=4), cut=st.none() | PLACES)
 def test_mutated_and_truncated_files(kind, edits, cut):
     first, *others = SOURCES[kind]
     content = bytearray(first.getvalue())

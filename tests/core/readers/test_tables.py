@@ -151,9 +151,7 @@ OTHER_LAYOUTS = {
     "pairs with spacers": [[c for i in range(0, 12, 2) for c in (*row[i : i + 2], "")] for row in PAIRS],
     "long, by channel": [LONG[0], *sorted(LONG[1:], key=lambda row: row[1])],
     "one after another": [row[1:] for row in LONG[1:]],
-    "blocks with titles": [
-        line for i in range(6) for line in ([f"Scan {i}"], ["nm", "A"], *np.c_[AXIS, MATRIX[i]])
-    ],
+    "blocks with titles": [line for i in range(6) for line in ([f"Scan {i}"], ["nm", "A"], *np.c_[AXIS, MATRIX[i]])],
 }
 
 

@@ -1,0 +1,134 @@
+"""Results as files for other programs: CSV tables, draws for ArviZ, and a script that repeats the run."""
+
+import csv
+import io
+from pprint import pformat
+from typing import Any
+
+import numpy as np
+
+from nmf_core.analysis.posterior import Posterior
+from nmf_core.dataset import Array, Dataset
+from nmf_core.run import Run
+
+
+def _cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if formula else value
+
+
+def _table(leading: dict[str, Any], columns: dict[str, Array]) -> bytes:
+    """``columns`` maps a suffix to an array with a column for each component."""
+    rank, text = next(iter(columns.values())).shape[1], io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow([*map(_cell, leading), *(f"Component {k + 1}{end}" for k in range(rank) for end in columns)])
+    numbers = np.stack(list(columns.values()), axis=2).reshape(-1, rank * len(columns)).tolist()
+    names = zip(*(map(_cell, column) for column in leading.values()), strict=True)
+    writer.writerows((*first, *rest) for first, rest in zip(names, numbers, strict=True))
+    return text.getvalue().encode("utf-8-sig")  # the mark tells Excel the encoding
+
+
+def _grid(names: tuple[str, ...], shape: tuple[int, ...]) -> dict[str, Any]:
+    return dict(zip(names, np.indices(shape).reshape(len(shape), -1).tolist(), strict=False))
+
+
+def _features(data: Dataset) -> dict[str, Any]:
+    if data.image_shape:
+        return _grid(("Row", "Column", "Colour"), data.image_shape)
+    return {data.axis_label: data.positions.tolist()}
+
+
+def _samples(data: Dataset) -> dict[str, Any]:
+    leading = {"Sample": [data.sample_name(i) for i in range(len(data.matrix))]}
+    if data.map_shape:
+        leading |= _grid(("Map row", "Map column")[:: -1 if data.map_transposed else 1], data.map_shape)
+    return leading | {f"{name} (label)" if name in leading else name: values for name, values in data.labels.items()}
+
+
+def bases_csv(run: Run) -> bytes:
+    """A row for each feature, after its position."""
+    return _table(_features(run.data), {"": run.bases.T})
+
+
+def weights_csv(run: Run) -> bytes:
+    """A row for each sample, after its name and labels."""
+    return _table(_samples(run.data), {"": run.weights})
+
+
+def bands_csv(post: Posterior, factor: str = "bases") -> bytes:
+    """The mean, the credible band and the ambiguity band of the "bases" or the "weights"."""
+    band, outer, level = getattr(post, factor), getattr(post.ambiguity(), factor), f"{post.level * 100:g}%"
+    note = "" if post.converged else " (not converged)"
+    columns = {
+        " mean": band.mean,
+        " sd": band.sd,
+        f" lower {level}{note}": band.lower,
+        f" upper {level}{note}": band.upper,
+    }
+    columns |= {" ambiguity lower": outer.lower, " ambiguity upper": outer.upper}
+    if factor == "bases":
+        return _table(_features(post.data), {name: values.T for name, values in columns.items()})
+    return _table(_samples(post.data), columns)
+
+
+def draws_netcdf(post: Posterior) -> bytes:
+    """All chains' joint draws as a NetCDF ``posterior`` group, which ``arviz.from_netcdf`` opens."""
+    import h5netcdf
+
+    sweeps, of_bases, of_weights = np.intersect1d(post.bases_sweeps, post.weights_sweeps, return_indices=True)
+    variables = {
+        "bases": (post.bases, of_bases, ("component", "feature")),
+        "weights": (post.weights, of_weights, ("sample", "component")),
+        "sigma2": (post.sigma2, of_bases, ()),
+        "feature_sigma2": (post.feature_sigma2, of_bases, ("feature",)),
+    }
+    coordinates = {"chain": np.arange(post.settings.chains), "draw": np.arange(len(sweeps))}
+    coordinates |= {"component": np.arange(post.settings.rank) + 1, "feature": post.data.positions}
+    coordinates |= {"sample": np.arange(len(post.data.matrix))}
+    with h5netcdf.File(file := io.BytesIO(), "w") as root:
+        group = root.create_group("posterior")
+        group.attrs["verdict"] = post.verdict
+        group.dimensions = {name: len(values) for name, values in coordinates.items()}
+        for name, values in coordinates.items():
+            group.create_variable(name, (name,), data=values)
+        for name, (band, draws, dimensions) in variables.items():
+            if band is not None:
+                group.create_variable(name, ("chain", "draw", *dimensions), data=band.convert(band.stored[:, draws]))
+    return file.getvalue()
+
+
+def _literal(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_literal, value))
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _call(function: str, *arguments: Any, **options: Any) -> str:
+    """Python source for a call. Every value is written as a literal, so no name can become code."""
+    keywords = [
+        f"{name}={pformat(_literal(value), compact=True)}" for name, value in options.items() if name.isidentifier()
+    ]
+    return f"{function}({', '.join([*arguments, *keywords])})"
+
+
+def script(run: Run) -> str:
+    """A program that repeats the run, step for step, from its files or its built-in data."""
+    source, options = run.data.source, run.data.source.get("options", {})
+    if "example" in source:
+        lines = [f"data = {_call('nmf.example', repr(source['example']), **options)}"]
+    elif "files" in source:
+        lines = [
+            "# Run this beside the data.",
+            f"data = {_call('nmf.read', pformat(list(source['files']), compact=True), **options)}",
+        ]
+    else:
+        lines = ['data = nmf.load("run.nmf").data  # the saved run holds the data, as prepared']
+    if run.data.preparation and source:
+        lines.append(f"data = nmf.prepare.apply(data, {pformat(list(run.data.preparation), sort_dicts=False)})")
+    settings = run.settings.chosen() | {"max_iter": run.steps if run.finished else run.max_iter}
+    lines.append(f"run = {_call('nmf.start', 'data', **settings)}.advance({run.steps})")
+    lines.append(
+        "print(run.posterior().verdict)" if run.settings.method == "gibbs" and run.steps >= 8 else "print(run.bases)"
+    )
+    return "\n".join(['"""Repeats a run of NMF Explorer."""', "", "import nmf_core as nmf", "", *lines, ""])

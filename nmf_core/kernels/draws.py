@@ -1,0 +1,32 @@
+"""The sampler's own one-dimensional draws, in bulk, for teaching and testing."""
+
+import numpy as np
+
+from nmf_core.dataset import Array
+from nmf_core.kernels import kernel
+from nmf_core.kernels.conditionals import draw_entry, draw_variance
+from nmf_core.kernels.random import new_state
+
+
+@kernel
+def _entries(state: Array, mean: float, sd: float, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = draw_entry(state, mean / sd, 1 / sd)
+
+
+@kernel
+def _variances(state: Array, shape: float, scale: float, count: float, error: float, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = draw_variance(state, shape, scale, count, error)
+
+
+def entries(mean: float, sd: float, size: int, seed: int = 0) -> Array:
+    """From N(mean, sd²) truncated to [0, ∞)."""
+    _entries(new_state(seed), float(mean), float(sd), out := np.empty(size))
+    return out
+
+
+def variances(shape: float, scale: float, count: float, error: float, size: int, seed: int = 0) -> Array:
+    """σ², given its prior and the squared ``error`` of ``count`` entries."""
+    _variances(new_state(seed), float(shape), float(scale), float(count), float(error), out := np.empty(size))
+    return out

@@ -1,0 +1,1 @@
+"""Pure functions from arrays to Plotly figures. Nothing here imports Streamlit."""

@@ -1,0 +1,221 @@
+"""The parts that all charts are made of.
+
+Figures are plain dicts in Plotly's schema: building ``plotly.graph_objects`` would cost more than a frame has.
+"""
+
+import base64
+import html
+import json
+from typing import Any
+
+import numpy as np
+
+from nmf_core.dataset import Array
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+#: Okabe & Ito's colours, then some of Paul Tol's: told apart with colour blindness, on white and on black.
+COLOURS = (
+    "#1B83C9",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+    "#999933",
+    "#AA4499",
+    "#44AA99",
+    "#CC6677",
+)
+#: Chains and runs are not components, so they have colours of their own.
+SERIES = ("#6C7FE0", "#E0607E", "#2FA8A0", "#B8962E", "#9A6FD0", "#7FA650", "#C8794A", "#5FA8D3")
+INK, FAINT = "#808890", "rgba(128, 136, 144, 0.2)"
+MOST_POINTS = 1600
+
+
+def colour(component: int) -> str:
+    return COLOURS[component % len(COLOURS)]
+
+
+def series_colour(index: int) -> str:
+    return SERIES[index % len(SERIES)]
+
+
+def faded(solid: str, opacity: float) -> str:
+    return f"rgba({', '.join(str(int(solid[i : i + 2], 16)) for i in (1, 3, 5))}, {opacity})"
+
+
+def text(value: Any, most: int = 60) -> str:
+    """Users' text, shortened, which Plotly will not read as markup."""
+    value = str(value)
+    return html.escape(value if len(value) <= most else value[: most - 1] + "…", quote=False)
+
+
+def swatch(component: int, label: str = "") -> str:
+    return f'<span style="color:{colour(component)}">■</span> {label or component + 1}'
+
+
+def extremes(values: Array, most: int = MOST_POINTS) -> Array:
+    """Indices of about ``most`` points that keep every peak and trough of a line."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    size = -(-2 * len(values) // most)
+    whole = len(values) // size * size
+    blocks, starts = values[:whole].reshape(-1, size), np.arange(0, whole, size)
+    return np.unique(
+        np.concatenate([[0], starts + blocks.argmin(1), starts + blocks.argmax(1), np.arange(whole - 1, len(values))])
+    )
+
+
+def line(
+    x: Any,
+    y: Any,
+    stroke: str,
+    name: str = "",
+    width: float = 2,
+    dash: str = "solid",
+    most: int = MOST_POINTS,
+    **extra: Any,
+) -> Trace:
+    """``name`` must already be safe: pass users' text through :func:`text`."""
+    kept = extremes(np.asarray(y), most)
+    style = {"color": stroke, "width": width, "dash": dash}
+    mode = "lines" if len(kept) > 1 else "markers"
+    return {
+        "type": "scatter",
+        "mode": mode,
+        "x": np.asarray(x)[kept],
+        "y": np.asarray(y)[kept],
+        "line": style,
+        "name": name,
+        "showlegend": bool(name),
+    } | extra
+
+
+def points(x: Any, y: Any, fill: str, name: str = "", size: float = 7, symbol: str = "circle", **extra: Any) -> Trace:
+    marker = {"color": fill, "size": size, "symbol": symbol}
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": np.asarray(x),
+        "y": np.asarray(y),
+        "marker": marker,
+        "name": name,
+        "showlegend": bool(name),
+    } | extra
+
+
+def band(x: Array, lower: Array, upper: Array, fill: str, name: str = "", **extra: Any) -> Trace:
+    up, down = extremes(upper), extremes(lower)[::-1]
+    outline = {"x": np.concatenate([x[up], x[down]]), "y": np.concatenate([upper[up], lower[down]])}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        **outline,
+        "fill": "toself",
+        "fillcolor": fill,
+        "line": {"width": 0},
+        "hoverinfo": "skip",
+        "name": name,
+        "showlegend": bool(name),
+    } | extra
+
+
+def histogram(values: Array, fill: str, name: str = "", bins: int = 40) -> Trace:
+    """Scaled to a density."""
+    values = np.ravel(values).astype(float)
+    margin = max(np.abs(values).max() * 1e-9, 1e-300)
+    density, edges = np.histogram(values, bins, (values.min() - margin, values.max() + margin), density=True)
+    return {
+        "type": "bar",
+        "x": (edges[1:] + edges[:-1]) / 2,
+        "y": density,
+        "width": edges[1] - edges[0],
+        "marker": {"color": fill, "line": {"width": 0}},
+        "name": name,
+        "showlegend": bool(name),
+    }
+
+
+def rule(axis: str, at: float, label: str = "", dash: str = "dash") -> dict[str, Any]:
+    """A line across the whole chart, where ``axis`` ("x" or "y") has the value ``at``."""
+    other = "y" if axis == "x" else "x"
+    shape = {
+        "type": "line",
+        f"{axis}0": at,
+        f"{axis}1": at,
+        f"{other}ref": "paper",
+        f"{other}0": 0,
+        f"{other}1": 1,
+    }
+    style = {"line": {"color": INK, "width": 1.5, "dash": dash}}
+    return (
+        shape
+        | style
+        | {
+            "label": {
+                "text": label,
+                "textposition": "end",
+                "textangle": 0,
+                "yanchor": "bottom" if axis == "y" else "top",
+                "xanchor": "right" if axis == "y" else "left",
+                "font": {"size": 12},
+            }
+        }
+    )
+
+
+def axis(title: str, **options: Any) -> dict[str, Any]:
+    style = {
+        "gridcolor": FAINT,
+        "zeroline": False,
+        "automargin": True,
+        "exponentformat": "power",
+        "minexponent": 4,
+    }
+    return {"title": {"text": title, "standoff": 6}} | style | options
+
+
+def figure(title: str, traces: list[Trace], x: str | dict[str, Any], y: str | dict[str, Any], **layout: Any) -> Figure:
+    """``x`` and ``y`` are titles, or whole axes. The user's zoom is kept for as long as both titles stay."""
+    axes = {"xaxis": axis(x) if isinstance(x, str) else x, "yaxis": axis(y) if isinstance(y, str) else y}
+    base = {
+        "title": {
+            "text": f"<b>{title}</b>" if title else "",
+            "x": 0,
+            "xref": "container",
+            "y": 1,
+            "yref": "container",
+            "yanchor": "top",
+            "pad": {"t": 8, "l": 2},
+            "font": {"size": 15},
+        },
+        "margin": {"l": 58, "r": 10, "t": 32 if title else 8, "b": 42},
+        "font": {"family": "Source Sans, sans-serif", "size": 13},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "xref": "container",
+            "y": 0,
+            "yref": "container",
+            "yanchor": "bottom",
+        },
+        "showlegend": any(trace.get("showlegend") for trace in traces),
+        "modebar": {"color": INK, "activecolor": COLOURS[0]},
+        "uirevision": str([a.get("title") for a in axes.values()]),
+    }
+    return {"data": traces, "layout": base | axes | layout}
+
+
+def _encode(value: Any) -> Any:
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "fiu":
+        return value.tolist()
+    return {"dtype": "f8", "bdata": base64.b64encode(value.astype("<f8").tobytes()).decode()}
+
+
+def to_json(value: Any) -> str:
+    """JSON in which arrays are Plotly's binary ones, which can hold NaN."""
+    return json.dumps(value, default=_encode, separators=(",", ":"))

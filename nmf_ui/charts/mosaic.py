@@ -1,0 +1,159 @@
+"""Many pictures as one PNG, which the browser draws far faster than heat maps, and with crisp pixels."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from nmf_core.dataset import Array
+from nmf_ui.charts.figure import Figure, figure
+
+_STOPS = {
+    "grey": [(0, 0, 0), (255, 255, 255)],
+    "heat": [(0, 0, 4), (81, 18, 124), (183, 55, 121), (252, 137, 97), (252, 253, 191)],
+    "signed": [(33, 102, 172), (247, 247, 247), (178, 24, 43)],
+}
+_PALETTES = {
+    name: np.array(
+        [np.interp(np.arange(255), np.linspace(0, 254, len(stops)), c) for c in zip(*stops, strict=True)],
+        np.uint8,
+    ).T
+    for name, stops in _STOPS.items()
+}
+_CLEAR = 255  # the level of gaps and missing pixels
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where ``count`` tiles of ``height`` × ``width`` pixels go, every ``stride``-th pixel being drawn."""
+
+    count: int
+    height: int
+    width: int
+    across: int
+    stride: int
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...], aspect: float, pixels: float = 4e5) -> "Layout":
+        """The arrangement whose tiles are largest in a space of this width over height."""
+        count, height, width = shape[:3]
+        across = max(
+            range(1, count + 1),
+            key=lambda n: min(aspect / (n * 1.08 * width), 1 / (-(-count // n) * 1.25 * height)),
+        )
+        stride = max(int(np.ceil(np.sqrt(count * height * width / pixels))), 1)
+        return cls(count, -(-height // stride), -(-width // stride), across, stride)
+
+    @property
+    def gaps(self) -> tuple[int, int]:
+        """Above each tile, for its label, and to its right."""
+        rows = -(-self.count // self.across)
+        return int(np.ceil(max(self.height, self.width / 2) * min(0.1 + 0.05 * rows, 0.4))), max(
+            round(self.width * 0.08), 1
+        )
+
+    def corner(self, index: int) -> tuple[int, int]:
+        row, column = divmod(index, self.across)
+        return row * (self.height + self.gaps[0]) + self.gaps[0], column * (self.width + self.gaps[1])
+
+    def locate(self, x: float, y: float) -> tuple[int, int, int] | None:
+        """The tile, row and column at a point of the chart, or None between tiles."""
+        for index in range(self.count):
+            top, left = self.corner(index)
+            if 0 <= round(y) - top < self.height and 0 <= round(x) - left < self.width:
+                return index, (round(y) - top) * self.stride, (round(x) - left) * self.stride
+        return None
+
+
+def png(
+    tiles: Array,
+    layout: Layout,
+    palette: str = "grey",
+    limits: tuple[float, float] | None = None,
+    zoom: int = 1,
+) -> bytes:
+    """Tiles (count, height, width[, 3]) on one scale ``limits``, or each from zero to its own maximum."""
+    tiles = tiles[:, :: layout.stride, :: layout.stride]
+    if tiles.ndim == 4 and palette != "grey":
+        tiles = tiles.mean(axis=3)
+    peak = np.fmax(np.abs(tiles), 0).max(axis=tuple(range(1, tiles.ndim)), keepdims=True)
+    low, high = limits or (-peak if palette == "signed" else 0 * peak, peak)
+    levels = np.clip((tiles - low) / np.where(high > low, high - low, 1) * 254, 0, 254)
+    levels = np.where(np.isnan(levels), _CLEAR, levels).astype(np.uint8)
+    size = (
+        layout.corner(layout.count - 1)[0] + layout.height,
+        layout.corner(layout.across - 1)[1] + layout.width,
+    )
+    sheet = np.full((*size, *tiles.shape[3:]), _CLEAR, np.uint8)
+    for index, tile in enumerate(levels):
+        top, left = layout.corner(index)
+        sheet[top : top + layout.height, left : left + layout.width] = tile
+    image, file = Image.fromarray(sheet.repeat(zoom, 0).repeat(zoom, 1)), io.BytesIO()
+    if sheet.ndim == 2:
+        image.putpalette(_PALETTES[palette].tobytes() + b"\xff\xff\xff")
+    image.save(file, "PNG", compress_level=1, transparency=_CLEAR if sheet.ndim == 2 else (_CLEAR,) * 3)
+    return file.getvalue()
+
+
+def mosaic(
+    title: str,
+    tiles: Array,
+    labels: Sequence[str],
+    aspect: float = 1.4,
+    palette: str = "grey",
+    limits: tuple[float, float] | None = None,
+    key: str = "",
+) -> Figure:
+    """A labelled gallery. With ``limits`` and a ``key``, a colour bar of that name is drawn beside it."""
+    layout = Layout.of(tiles.shape, aspect)
+    source = "data:image/png;base64," + base64.b64encode(png(tiles, layout, palette, limits)).decode()
+    tops, lefts = np.transpose([layout.corner(index) for index in range(len(labels))] or np.zeros((0, 2)))
+    size = 14 if layout.count <= 20 else 11 if layout.count <= 60 else 8
+    traces = [
+        {"type": "image", "source": source, "hoverinfo": "skip"},
+        {
+            "type": "scatter",
+            "mode": "text",
+            "x": lefts - 0.5,
+            "y": tops - 0.5,
+            "text": list(labels),
+            "textposition": "top right",
+            "textfont": {"size": size},
+            "hoverinfo": "skip",
+            "cliponaxis": False,
+        },
+    ]
+    if key and limits:
+        scale = [[i / (len(_STOPS[palette]) - 1), f"rgb{stop}"] for i, stop in enumerate(_STOPS[palette])]
+        bar = {
+            "title": {"text": key, "side": "right"},
+            "thickness": 10,
+            "len": 0.8,
+            "outlinewidth": 0,
+            "exponentformat": "power",
+            "nticks": 5,
+        }
+        marker = {
+            "colorscale": scale,
+            "cmin": float(limits[0]),
+            "cmax": float(limits[1]),
+            "color": [float(limits[0])],
+            "colorbar": bar,
+        }
+        traces.append({"type": "scatter", "mode": "markers", "x": [None], "y": [None], "marker": marker})
+    bottom, right = (
+        layout.corner(layout.count - 1)[0] + layout.height,
+        layout.corner(layout.across - 1)[1] + layout.width,
+    )
+    x = {"visible": False, "range": [-0.5, right - 0.5], "constrain": "domain", "constraintoward": "left"}
+    y = {
+        "visible": False,
+        "range": [bottom - 0.5, -0.5],
+        "scaleanchor": "x",
+        "constrain": "domain",
+        "constraintoward": "top",
+    }
+    return figure(title, traces, x, y, margin={"l": 2, "r": 2, "t": 34 if title else 8, "b": 2}, uirevision=str(layout))

@@ -1,0 +1,70 @@
+"""Charts of a rank scan."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nmf_core.analysis.rank import Score
+from nmf_core.dataset import Array
+from nmf_ui.charts.figure import INK, Figure, Trace, axis, figure, line, rule, series_colour
+
+
+def curve(
+    x: Sequence[int],
+    y: Sequence[float],
+    name: str = "",
+    errors: Sequence[float] | None = None,
+    stroke: str = series_colour(0),
+) -> Trace:
+    bars = {} if errors is None else {"error_y": {"type": "data", "array": np.array(errors), "width": 4}}
+    return line(x, y, stroke, name, mode="lines+markers", marker={"size": 8}, **bars)
+
+
+def criteria(
+    ranks: Sequence[int], scores: Sequence[Score], scree: Array, mark: int | None, label: str = " recommended"
+) -> dict[str, Figure]:
+    """Held-out error, marginal likelihood, BIC and scree, with a line at the rank ``mark``."""
+    done, shapes = [s.rank for s in scores], [rule("x", mark, label)] if mark else []
+    x = axis("Rank", range=[ranks[0] - 0.4, ranks[-1] + 0.4], dtick=1 + len(ranks) // 13)
+    errors = [
+        curve(
+            done,
+            [s.held_out for s in scores],
+            "Held-out entries, ± standard error",
+            [s.held_out_error for s in scores],
+        ),
+        curve(done, [s.training for s in scores], "Training entries", stroke=INK),
+    ]
+    evidence = curve(done, [s.log_evidence for s in scores], errors=[s.log_evidence_error for s in scores])
+
+    def logarithmic(title: str, values: Sequence[float]) -> dict:
+        wide = len(values) and max(values) > 300 * min(values)
+        return axis(
+            title,
+            type="log",
+            dtick=1 + int(np.log10(max(values) / max(min(values), 1e-30 * max(values))) / 6) if wide else "D2",
+        )
+
+    return {
+        "held_out": figure(
+            "Prediction error (lower is better)",
+            errors,
+            x,
+            logarithmic("Mean squared error", [v for s in scores for v in (s.held_out, s.training)]),
+            shapes=shapes,
+        ),
+        "evidence": figure(
+            "Marginal likelihood (higher is better)",
+            [evidence],
+            x,
+            "log p(data), ± Monte Carlo error",
+            shapes=shapes,
+        ),
+        "bic": figure("BIC (lower is better)", [curve(done, [s.bic for s in scores])], x, "BIC", shapes=shapes),
+        "scree": figure(
+            "Scree (look for the elbow)",
+            [curve(range(1, len(scree) + 1), scree)],
+            axis("Component", dtick=x["dtick"]),
+            logarithmic("Singular value", list(scree)),
+        ),
+    }

@@ -1,0 +1,89 @@
+"""Charts of how a run proceeds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nmf_core.dataset import Array
+from nmf_ui.charts.figure import FAINT, Figure, axis, figure, line, rule, series_colour, text
+
+
+def trace(
+    title: str,
+    label: str,
+    values: Array,
+    unit: str,
+    warmup: int = 0,
+    truth: float | None = None,
+    legend: bool = False,
+) -> Figure:
+    """A line for each chain. Once a run is long, its first plunge is cut off, so that the rest can be seen."""
+    chains = np.atleast_2d(values)
+    steps, several = np.arange(1, chains.shape[1] + 1), len(chains) > 1
+    lines = [
+        line(
+            steps,
+            chain,
+            series_colour(c),
+            f"Chain {c + 1}" * several,
+            1.2 if several else 2.5,
+            most=400 if several else 600,
+            showlegend=legend and several,
+        )
+        for c, chain in enumerate(chains)
+    ]
+    shapes, y = (
+        [],
+        axis(label, rangemode="normal" if len(steps) else "tozero", showticklabels=bool(len(steps)), nticks=6),
+    )
+    if warmup:
+        box = {
+            "type": "rect",
+            "x0": 0,
+            "x1": warmup,
+            "yref": "paper",
+            "y0": 0,
+            "y1": 1,
+            "layer": "below",
+            "fillcolor": FAINT,
+        }
+        shapes.append(
+            box
+            | {
+                "line": {"width": 0},
+                "label": {"text": "warm-up", "textposition": "top right", "font": {"size": 12}},
+            }
+        )
+    if truth is not None:
+        shapes.append(rule("y", truth, "true σ²"))
+    if len(steps):
+        later = chains[:, len(steps) // 12 if values.ndim == 2 else len(steps) // 100 :]
+        low, high = min(chains.min(), truth or np.inf), max(later.max(), truth or 0)
+        if low > 0 and high > 30 * low:
+            y |= {"type": "log", "dtick": int(np.log10(high / low) / 5) + 1}
+        elif high > low:
+            y["autorangeoptions"] = {
+                "clipmax": high + 0.25 * (high - low),
+                "clipmin": low - 0.08 * (high - low),
+            }
+    return figure(
+        title,
+        lines,
+        axis(unit, rangemode="tozero", **({} if len(steps) > 5 else {"dtick": 1})),
+        y,
+        shapes=shapes,
+    )
+
+
+def errors(title: str, names: Sequence[str], positions: Sequence[Array], values: Sequence[Array], unit: str) -> Figure:
+    """Several runs' relative errors, on logarithmic axes."""
+    lines = [
+        line(x, 100 * y, series_colour(i), text(name, 36), most=500)
+        for i, (name, x, y) in enumerate(zip(names, positions, values, strict=True))
+    ]
+    return figure(
+        title,
+        lines,
+        axis(unit, type="log", dtick=1, minexponent=5),
+        axis("Relative error (%)", type="log", dtick="D2"),
+    )

@@ -1,0 +1,198 @@
+"""Charts of a posterior."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+import nmf_core as nmf
+from nmf_core.analysis.bands import Band, Range
+from nmf_core.dataset import Array
+from nmf_ui.charts.components import as_images, feature_axis, value_label
+from nmf_ui.charts.figure import (
+    INK,
+    Figure,
+    axis,
+    band,
+    colour,
+    faded,
+    figure,
+    histogram,
+    line,
+    points,
+    rule,
+    series_colour,
+    swatch,
+)
+from nmf_ui.charts.mosaic import mosaic
+
+_OVERLAYS = {
+    "Truth": (INK, "dot"),
+    "Known spectrum": (INK, "dot"),
+    "MAP estimate": ("#E0607E", "dash"),
+    "One draw": ("#9A6FD0", "solid"),
+    "This solution": ("#E0607E", "solid"),
+}
+
+
+def bands(
+    k: int,
+    title: str,
+    x: Array,
+    axes: tuple[Any, str],
+    mean: Array,
+    credible: Range,
+    outer: Range | None,
+    overlays: Mapping[str, Array],
+    level: float,
+    provisional: bool = False,
+    legend: bool = True,
+    joined: bool = True,
+) -> Figure:
+    """One component's mean inside its credible band, inside its ambiguity band. Provisional bands are hatched."""
+    stroke = colour(k)
+    layers = [
+        (outer, 0.22, "Fits equally well"),
+        (credible, 0.55, f"{level * 100:g}% credible" + ", provisional" * provisional),
+    ]
+    traces = []
+    for bounds, opacity, name in (layer for layer in layers if layer[0]):
+        assert bounds is not None
+        if joined:
+            hatch = (
+                {"fillpattern": {"shape": "/", "fgcolor": stroke, "size": 7, "solidity": 0.25}} if provisional else {}
+            )
+            traces.append(
+                band(
+                    x,
+                    bounds.lower,
+                    bounds.upper,
+                    faded(stroke, opacity / (1 + 2 * provisional)),
+                    name,
+                    **hatch,
+                )
+            )
+        else:
+            marker = {
+                "color": faded(stroke, opacity),
+                "line": {"width": 0},
+                "pattern": {"shape": "/" * provisional},
+            }
+            traces.append(
+                {
+                    "type": "bar",
+                    "x": x,
+                    "base": bounds.lower,
+                    "y": bounds.width,
+                    "marker": marker,
+                    "name": name,
+                    "hoverinfo": "skip",
+                }
+            )
+    for name, values in {"Mean": mean, **overlays}.items():
+        ink, dash = _OVERLAYS.get(name, (stroke, "solid"))
+        traces.append(
+            line(x, values, ink, name, 1.3, dash)
+            if joined
+            else points(x, values, ink, name, 4, "circle" if name == "Mean" else "x-thin-open")
+        )
+    return figure(swatch(k, title), traces, *axes, showlegend=legend, barmode="overlay")
+
+
+def entry(draws: Array, sweeps: Array, k: int, truth: float | None = None) -> dict[str, Figure]:
+    """The trace, histogram and autocorrelation of one entry's draws (chains, draws)."""
+    from arviz_stats.base import array_stats
+
+    centred = draws - draws.mean()
+    with np.errstate(all="ignore"):
+        correlations = np.nan_to_num(array_stats.autocorr(centred / (centred.std() or 1)))[
+            :, : min(40, len(sweeps) // 2)
+        ]
+    lags = np.arange(correlations.shape[1]) * (sweeps[1] - sweeps[0])
+    return {
+        "trace": figure(
+            "Trace, a line for each chain",
+            [line(sweeps, chain, series_colour(c), width=1, most=400) for c, chain in enumerate(draws)],
+            "Sweep",
+            axis("Value", nticks=4),
+        ),
+        "histogram": figure(
+            "Histogram",
+            [histogram(draws, colour(k))],
+            axis("Value", nticks=5),
+            axis("Density", showticklabels=False),
+            shapes=[] if truth is None else [rule("x", truth, " truth")],
+        ),
+        "correlation": figure(
+            "Autocorrelation",
+            [line(lags, chain, series_colour(c), width=1.5) for c, chain in enumerate(correlations)],
+            "Lag (sweeps)",
+            axis("Correlation", range=[-0.3, 1.05], dtick=0.5),
+        ),
+    }
+
+
+def variance(draws: Array, interval: Range, truth: float | None, title: str) -> Figure:
+    shapes = [rule("x", float(end), dash="dot") for end in (interval.lower, interval.upper)]
+    return figure(
+        title,
+        [histogram(draws, series_colour(0))],
+        axis("σ² (dotted: the credible interval)", nticks=6),
+        axis("Density", showticklabels=False),
+        shapes=shapes + ([] if truth is None else [rule("x", truth, " true σ²", "solid")]),
+    )
+
+
+def noise_by_feature(data: nmf.Dataset, residual: Array, sigma2: Band) -> Figure:
+    """The residuals' size at each feature, beside the σ that the model gives it."""
+    mean, lower, upper = (
+        np.sqrt(np.broadcast_to(v, residual.shape)) for v in (sigma2.mean, sigma2.lower, sigma2.upper)
+    )
+    if data.image_shape:
+        top = max(residual.max(), mean.max())
+        return mosaic(
+            "Noise at each pixel",
+            as_images(data, np.array([residual, mean])),
+            ["Size of the residuals", "The model's σ"],
+            2,
+            "heat",
+            (0, top),
+            "Standard deviation",
+        )
+    x, stroke = data.positions, series_colour(0)
+    traces = [
+        line(x, residual, INK, "Size of the residuals", 1),
+        band(x, lower, upper, faded(stroke, 0.3)),
+        line(x, mean, stroke, "The model's σ"),
+    ]
+    return figure("Noise at each channel", traces, feature_axis(data), axis("Standard deviation", rangemode="tozero"))
+
+
+def filled_in(data: nmf.Dataset, index: int, predicted: Band, level: float) -> Figure:
+    """A sample with its gaps filled from the posterior."""
+    seen = data.matrix[index]
+    gaps = np.isnan(seen)
+    if data.image_shape:
+        tiles = np.array([seen, *(np.where(gaps, v, seen) for v in (predicted.mean, predicted.lower, predicted.upper))])
+        labels = ["As measured", "Filled in", f"Low end ({level:.0%})", f"High end ({level:.0%})"]
+        return mosaic(
+            "Missing pixels, filled in",
+            as_images(data, tiles),
+            labels,
+            3,
+            limits=(0, np.fmax(tiles, 0).max()),
+        )
+    where = np.flatnonzero(gaps)[:: 1 + gaps.sum() // 1500]
+    mean, stroke = predicted.mean[where], series_colour(1)
+    bars = {
+        "type": "data",
+        "array": predicted.upper[where] - mean,
+        "arrayminus": mean - predicted.lower[where],
+        "width": 0,
+        "color": faded(stroke, 0.6),
+    }
+    traces = [
+        line(data.positions, seen, INK, "Measured", 1.2, most=20_000),
+        points(data.positions[where], mean, stroke, f"Filled in, with {level * 100:g}% interval", 5, error_y=bars),
+    ]
+    return figure("Missing entries, filled in", traces, feature_axis(data), value_label(data))

@@ -1,0 +1,77 @@
+"""Loads the compiled solvers in the background, and compiles them on the very first start."""
+
+import gc
+import subprocess
+import sys
+import threading
+from typing import Any
+
+import nmf_core as nmf
+
+_OPTIMISERS: dict[str, dict[str, Any]] = {name: {"method": name} for name in ("mu", "hals", "icm", "minvol")}
+_OPTIMISERS["kl"] = {"loss": "kl"}
+_READY = {name: threading.Event() for name in (*_OPTIMISERS, "gibbs")}
+_STARTED = threading.Lock()
+_COLD = threading.Event()
+
+
+def start() -> None:
+    if _STARTED.acquire(blocking=False):
+        threading.Thread(target=_load_all, name="nmf-engine", daemon=True).start()
+
+
+def progress() -> float:
+    return sum(event.is_set() for event in _READY.values()) / len(_READY)
+
+
+def is_compiling() -> bool:
+    return _COLD.is_set() and progress() < 1
+
+
+def wait(name: str = "gibbs") -> None:
+    """Block until a solver is loaded. Gibbs is the last."""
+    start()
+    _READY[name].wait()
+
+
+def _load_gibbs() -> nmf.Posterior:
+    post = nmf.fit(nmf.example("toy"), 2, "gibbs", max_iter=40).posterior()
+    post.ambiguity()
+    return post
+
+
+def _load_all() -> None:
+    try:
+        from nmf_core.kernels.products import was_cached
+
+        helper = None
+        if not was_cached():  # numba compiles on one core, so a second process takes the largest kernel
+            _COLD.set()
+            helper = subprocess.Popen([sys.executable, "-c", f"import sys; sys.path[:] = {sys.path!r}; {_HELP}"])
+        for name, options in _OPTIMISERS.items():
+            nmf.start(abs(nmf.example("toy").matrix), 2, **options)
+            _READY[name].set()
+        from nmf_core.kernels import draws
+
+        _ = draws.entries(0, 1, 1), draws.variances(1, 1, 1, 1, 1)
+        _limit_blas()
+        if helper:
+            helper.wait()
+        post = _load_gibbs()
+        _READY["gibbs"].set()
+        _ = post.verdict  # imports arviz-stats, which is slow
+        _limit_blas()
+        gc.freeze()  # what is loaded by now stays, and collections need not visit it
+    finally:  # if loading failed, each run meets the error itself and reports it
+        for event in _READY.values():
+            event.set()
+
+
+_HELP = f"import {__name__} as engine; engine._load_gibbs()"
+
+
+def _limit_blas() -> None:
+    """One thread each: visitors already fill the cores, and BLAS's idle threads spin."""
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)

@@ -1,0 +1,60 @@
+from functools import lru_cache
+from typing import Any, cast
+
+import numpy as np
+
+import nmf_core as nmf
+from nmf_core.analysis.bands import Range
+from nmf_core.matching import unit
+from nmf_ui.charts import components, uncertainty
+from nmf_ui.controls import Control
+from nmf_ui.lessons import Picture, Scene
+
+CONTROLS = [
+    Control("noise", "Noise (standard deviation)", 0.05, options=(0.002, 0.005, 0.01, 0.02, 0.05, 0.1)),
+    Control("overlap", "Overlap of the spectra", 0.3, span=(0.0, 1.0, 0.1)),
+]
+_FEATURES, _POSITIONS = 150, 31
+
+
+@lru_cache(maxsize=4)
+def _posterior(noise: float, overlap: float) -> nmf.Posterior:
+    data = nmf.example("mixtures", features=_FEATURES, noise=noise, overlap=overlap)
+    return nmf.fit(data, 3, "gibbs", max_iter=1500, tol=0).posterior()
+
+
+def scene(noise: float, overlap: float) -> Scene:
+    post = _posterior(noise, overlap)
+    data, outer, bases, weights = post.data, post.ambiguity().bases, post.bases.mean, post.weights.mean
+    truth = cast(Any, data.truth).bases
+    k, other = nmf.match(bases, truth)[1][:2]
+    shears = np.linspace(-(bases[k] / bases[other]).min(), (weights[:, other] / weights[:, k]).min(), _POSITIONS)
+    facts = {"credible": post.coverage(post.bases.range), "ambiguity": post.coverage(outer)}
+    inner, wide = (Range(band.lower[k], band.upper[k]) for band in (post.bases.range, outer))
+
+    def draw(frame: int) -> Picture:
+        turn = np.eye(3)
+        turn[k, other] = shears[frame]
+        moved = turn @ bases
+        error = np.sum((data.matrix - weights @ np.linalg.inv(turn) @ moved) ** 2)
+        overlays = {"Truth": truth[0], "This solution": unit(moved[k])}
+        axes = components.feature_axis(data), "Basis (unit length)"
+        chart = uncertainty.bands(
+            0, "The first spectrum", data.positions, axes, bases[k], inner, wide, overlays, post.level
+        )
+        held = "True values held: {credible:.0%} by the credible band, {ambiguity:.0%} by the ambiguity band.".format(
+            **facts
+        )
+        return {"bands": chart}, f"{held} Error at t = {shears[frame]:.2f}: {error:.5g}."
+
+    return Scene(draw, facts, film="Equally good solutions", length=_POSITIONS, above=250)
+
+
+def setup(noise: float, overlap: float) -> dict[str, Any]:
+    return {
+        "data": "mixtures",
+        "data_features": _FEATURES,
+        "data_noise": noise,
+        "data_overlap": overlap,
+        "method": "gibbs",
+    }

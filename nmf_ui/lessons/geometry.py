@@ -1,0 +1,60 @@
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+import nmf_core as nmf
+from nmf_core.dataset import Array
+from nmf_ui.charts.figure import FAINT, INK, axis, colour, figure, line, points
+from nmf_ui.controls import Control
+from nmf_ui.lessons import Picture, Scene
+
+CONTROLS = [
+    Control("seed", "Seed of the start", 0, span=(0, 9, 1)),
+    Control("spread", "Spread of the cloud (°)", 40, span=(10, 90, 10)),
+]
+_STEPS = np.unique(np.r_[0, np.geomspace(1, 3000, 70).astype(int)])
+
+
+def _cloud(spread: int) -> Array:
+    rng = np.random.default_rng(0)
+    angles = np.radians(45 + spread * (rng.uniform(size=60) - 0.5))
+    return rng.uniform(0.25, 1, (60, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+@lru_cache(maxsize=100)
+def _path(spread: int, seed: int) -> list[tuple[Array, Array]]:
+    run = nmf.start(_cloud(spread), 2, seed=seed)
+    return [run.advance(int(step) - run.steps).current() for step in _STEPS]
+
+
+def scene(seed: int, spread: int) -> Scene:
+    cloud, path = _cloud(spread), _path(spread, seed)
+    others = np.concatenate([_path(spread, (seed + i) % 10)[-1][1] for i in (1, 2, 3)])
+    errors = [np.linalg.norm(cloud - weights @ bases) / np.linalg.norm(cloud) for weights, bases in path]
+
+    def draw(frame: int) -> Picture:
+        weights, bases = path[frame]
+        wedge = 9 * np.array([[0, 0], *bases, [0, 0]])
+        links = np.stack([cloud, weights @ bases, np.full_like(cloud, np.nan)], axis=1).reshape(-1, 2)
+        traces = [
+            line(*wedge.T, FAINT, width=0, fill="toself", fillcolor=FAINT, hoverinfo="skip"),
+            *(
+                line([0, 2 * x], [0, 2 * y], INK, "Other starts", 1, "dot", showlegend=i == 0)
+                for i, (x, y) in enumerate(others)
+            ),
+            line(*links.T, colour(3), "Errors", 1),
+            points(*cloud.T, INK, "Samples"),
+            *(line([0, 2 * x], [0, 2 * y], colour(k), f"Basis {k + 1}", 3.5) for k, (x, y) in enumerate(bases)),
+        ]
+        square: dict[str, Any] = {"range": [0, 1.1], "constrain": "domain"}
+        chart = figure("", traces, axis("Feature 1", **square), axis("Feature 2", scaleanchor="x", **square))
+        return {"cone": chart}, f"Step {_STEPS[frame]:,}: relative error {errors[frame]:.2%}"
+
+    facts = {"error": errors[-1], "bases": path[-1][1]}
+    return Scene(draw, facts, film="MU steps", length=len(path), above=240)
+
+
+def setup(seed: int, spread: int) -> dict[str, Any]:
+    data = nmf.Dataset(_cloud(spread), name="Point cloud", axis=np.array([1, 2]), axis_name="Feature")
+    return {"matrix": data, "data": "own", "method": "mu", "rank": 2, "seed": seed}

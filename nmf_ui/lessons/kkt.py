@@ -1,0 +1,110 @@
+from typing import Any
+
+import numpy as np
+
+import nmf_core as nmf
+from nmf_core.dataset import Array
+from nmf_ui.charts.figure import COLOURS, FAINT, Figure, faded, figure
+from nmf_ui.controls import Control
+from nmf_ui.lessons import Picture, Scene
+
+CONTROLS = [Control("floor", "Rule", 0.0, options={0.0: "Textbook", 1e-3: "With a floor"})]
+MATRICES = {
+    "data": ("Data $V$", [[6, 1, 4], [2, 4, 3], [1, 6, 3]]),
+    "bases": ("Starting $W$", [[2, 1], [1, 1], [1, 2]]),
+    "weights": ("Starting $H$", [[2, 1, 1], [1, 2, 1]]),
+}
+_STEPS = 100
+
+
+def _numbers(title: str, values: Array, broken: Array | None = None) -> Figure:
+    """A matrix as a table. Where a condition is being checked, green cells meet it and orange ones do not."""
+    tints = (FAINT, FAINT) if broken is None else (faded(COLOURS[2], 0.3), faded(COLOURS[3], 0.5))
+    cells = {
+        "type": "heatmap",
+        "z": (np.zeros(values.shape) if broken is None else 1.0 * broken).tolist(),
+        "zmin": 0,
+        "zmax": 1,
+    }
+    cells |= {
+        "colorscale": [[0, tints[0]], [1, tints[1]]],
+        "showscale": False,
+        "xgap": 3,
+        "ygap": 3,
+        "hoverinfo": "skip",
+    }
+    rows, columns = np.indices(values.shape).reshape(2, -1)
+    marks = [""] * values.size if broken is None else [" ✗" * bool(cell) for cell in broken.flat]
+    words = [f"{round(value, 3) + 0.0:.4g}{mark}" for value, mark in zip(values.flat, marks, strict=True)]
+    text = {
+        "type": "scatter",
+        "mode": "text",
+        "x": columns,
+        "y": rows,
+        "text": words,
+        "textfont": {"size": 16},
+        "hoverinfo": "skip",
+    }
+    x, y = ({"visible": False, "fixedrange": True, "range": ends} for ends in ([-0.5, 1.5], [2.5, -0.5]))
+    return figure(title, [cells, text], x, y, margin={"l": 0, "r": 0, "t": 32, "b": 4})
+
+
+def _path(floor: float, data: Array, bases: Array, weights: Array) -> list[tuple[Array, Array]]:
+    """(W, H) after each step. A run updates its left factor first, so V goes in as it stands."""
+    if not (
+        bases.any(axis=0).all() and weights.any(axis=1).all() and data.any(axis=0).all() and data.any(axis=1).all()
+    ):
+        raise nmf.InputError("Each row and column of V, each column of W and each row of H needs an entry above zero.")
+    run, path = nmf.start(data, 2, init=(bases, weights), floor=floor), []
+    scales = (bases.max(axis=0) / run.solver.current()[0].max(axis=1))[:, None]  # a run rescales its start once
+    for _ in range(_STEPS + 1):
+        left, right = run.solver.current()
+        path.append(((left * scales).T, right / scales * run.problem.scale))
+        run.advance(1)
+    return path
+
+
+def scene(floor: float, data: Array, bases: Array, weights: Array) -> Scene:
+    try:
+        path = _path(floor, data, bases, weights)
+    except nmf.InputError as error:
+        message = str(error)
+        return Scene(lambda _: ({}, message), {})
+
+    def terms(step: int) -> tuple[Array, Array, Array, Array]:
+        w, h = path[step]
+        above, below = data @ h.T, w @ h @ h.T
+        return w, above, below, 2 * (below - above)
+
+    def draw(step: int) -> Picture:
+        w, above, below, gradient = terms(step)
+        figures = {
+            "above": _numbers("Numerator VHᵀ", above),
+            "below": _numbers("Denominator WHHᵀ", below),
+            "ratio": _numbers("Ratio", np.divide(above, below, out=np.ones_like(w), where=below > 0)),
+            "w": _numbers("W ≥ 0", w, w < 0),
+            "gradient": _numbers("Gradient ≥ 0", gradient, gradient < -0.02),
+            "slack": _numbers("W ⊙ gradient = 0", w * gradient, np.abs(w * gradient) > 0.02),
+        }
+        return (
+            figures,
+            f"After {step} steps, J = {np.sum((data - w @ path[step][1]) ** 2):.4f}. The next W is W ⊙ ratio.",
+        )
+
+    return Scene(
+        draw,
+        {"terms": terms, "last": _STEPS},
+        "above below ratio / w gradient slack",
+        film="MU steps",
+        length=_STEPS + 1,
+        above=420,
+    )
+
+
+def setup(data: Array, **_: Any) -> dict[str, Any]:
+    return {
+        "matrix": nmf.Dataset(data.T, name="The lesson's matrix"),
+        "data": "own",
+        "method": "mu",
+        "rank": 2,
+    }

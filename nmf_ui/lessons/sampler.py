@@ -1,0 +1,88 @@
+from functools import lru_cache
+from typing import Any, cast
+
+import numpy as np
+
+import nmf_core as nmf
+from nmf_core.chains.store import warmup
+from nmf_core.dataset import Array
+from nmf_core.matching import unit
+from nmf_ui.charts import traces
+from nmf_ui.charts.figure import INK, Figure, axis, colour, faded, figure, line, points, rule, series_colour
+from nmf_ui.controls import Control
+from nmf_ui.lessons import Picture, Scene
+
+CONTROLS = [
+    Control("noise", "Noise (standard deviation)", 0.2, options=(0.01, 0.05, 0.2, 0.5, 1.0)),
+    Control("moves", "Moves", "textbook", options={"textbook": "Textbook Gibbs", "auto": "Automatic"}),
+]
+_DATA, _SWEEPS, _SYMBOLS = {"samples": 20, "features": 10, "rank": 2}, 300, ("circle", "x")
+
+
+@lru_cache(maxsize=10)
+def _sample(noise: float, moves: str) -> tuple[nmf.Run, Array, Array, float]:
+    """The run, its raw and its aligned bases (sweep, chain, rank, feature), and its ESS."""
+    data = nmf.example("toy", noise=noise, **_DATA)
+    run = nmf.start(data, 2, "gibbs", moves=moves, chains=2)
+    raw = np.array([cast(Any, run.advance(1).solver).raw_bases() for _ in range(_SWEEPS)])
+    aligned, truth = unit(raw), cast(Any, data.truth).bases
+    swapped = (aligned[:, :, ::-1] * truth).sum(axis=(2, 3)) > (aligned * truth).sum(axis=(2, 3))
+    aligned[swapped] = aligned[swapped][:, ::-1]
+    return run, raw, aligned, run.posterior().diagnostics.ess
+
+
+def _cloud(title: str, draws: Array, sweeps: int, features: Array, truth: Array | None = None) -> Figure:
+    """Each basis as a point: its values at two features. Colour is the label, and the symbol the chain."""
+    draws, marks = draws[..., features], []
+    for chain, k in np.ndindex(2, 2):
+        marks.append(points(*draws[:sweeps, chain, k].T, faded(colour(k), 0.4), size=5, symbol=_SYMBOLS[chain]))
+        marks.append(points(*draws[sweeps - 1 : sweeps, chain, k].T, colour(k), size=13, symbol=_SYMBOLS[chain]))
+    if truth is not None:
+        marks.append(points(*truth[:, features].T, INK, size=16, symbol="star-open", hovertext="Truth"))
+    return figure(
+        title,
+        marks,
+        *(
+            axis(f"Feature {i + 1}", range=[0, 1.05 * float(top)])
+            for i, top in zip(features, draws.max(axis=(0, 1, 2)), strict=True)
+        ),
+    )
+
+
+def scene(noise: float, moves: str) -> Scene:
+    run, raw, aligned, ess = _sample(noise, moves)
+    truth, variances = cast(Any, run.data.truth), run.trace["sigma2"]
+    contrast = truth.bases[0] - truth.bases[1]
+    features = np.array([contrast.argmax(), contrast.argmin()])
+
+    def draw(frame: int) -> Picture:
+        n = frame + 1
+        entry = [
+            line(np.arange(1, n + 1), aligned[:n, c, 0, features[1]], series_colour(c), f"Chain {c + 1}", 1.2)
+            for c in range(2)
+        ]
+        figures = {
+            "raw": _cloud("Raw bases", raw, n, features),
+            "aligned": _cloud("Aligned (☆ is the truth)", aligned, n, features, truth.bases),
+            "noise": traces.trace(
+                "Noise variance", "σ²", variances[:, :n], "Sweep", int(warmup(n, None)), truth.sigma2
+            ),
+            "entry": figure(
+                "One aligned entry",
+                entry,
+                "Sweep",
+                "Value",
+                shapes=[rule("y", truth.bases[0, features[1]], "truth")],
+            ),
+        }
+        return (
+            figures,
+            f"Sweep {n}. Colour is the component; ● is chain 1 and ✕ chain 2. Effective sample size at the end: {ess:.0f}.",
+        )
+
+    return Scene(draw, {"ess": ess}, "raw aligned / noise entry", film="Sweeps", length=_SWEEPS, above=250)
+
+
+def setup(noise: float, moves: str) -> dict[str, Any]:
+    made = {f"data_{name}": value for name, value in (_DATA | {"noise": noise}).items()}
+    return {"data": "toy", "method": "gibbs", "moves": moves, "chains": 2} | made

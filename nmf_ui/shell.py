@@ -1,0 +1,37 @@
+"""The script that Streamlit runs: navigation, and what every page has."""
+
+import streamlit as st
+
+from nmf_ui import engine, places, session
+from nmf_ui.widgets import plain
+
+PAGES = {
+    "data": ":material/database:",
+    "fit": ":material/play_circle:",
+    "bases": ":material/grid_view:",
+    "uncertainty": ":material/blur_on:",
+    "compare": ":material/compare_arrows:",
+    "rank": ":material/stairs:",
+    "learn": ":material/school:",
+}
+
+st.set_page_config(page_title="NMF Explorer", page_icon=places.PACKAGE / "static" / "icon.svg", layout="wide")
+st.html(places.PACKAGE / "static" / "page.css")
+st.logo(places.PACKAGE / "static" / "logo.svg", size="large")
+engine.start()
+pages = [st.Page(places.page(name), title=name.title(), icon=icon, url_path=name) for name, icon in PAGES.items()]
+# A default page loses its own address, so the root is a hidden page that leads to /fit.
+root = st.Page(lambda: None, title="NMF Explorer", default=True, visibility="hidden")
+page = st.navigation([root, *pages], position="top")
+visitor = session.visitor()
+if page is root:
+    st.switch_page(pages[1])
+
+notices = st.container()
+visitor.lesson = None
+try:
+    page.run()
+finally:
+    session.update_address(visitor, **({"lesson": visitor.lesson} if visitor.lesson else {}))
+    while visitor.messages:
+        notices.warning(plain(visitor.messages.pop(0)), icon=":material/info:")

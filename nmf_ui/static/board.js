@@ -1,0 +1,144 @@
+// Draws the frames that Python builds (see board.py), and fetches new ones while a run is live.
+
+const CONFIG = {
+  displaylogo: false,
+  modeBarButtons: [["toImage", "zoom2d", "pan2d", "autoScale2d"]],
+  toImageButtonOptions: { scale: 2, filename: "nmf-chart" },
+  setBackground: "opaque",
+  showTips: false,
+}
+
+function loadPlotly(prefix) {
+  // Streamlit's own Plotly global, if it has one, is left alone.
+  return (window.nmfPlotly ??= new Promise((resolve, reject) => {
+    const script = Object.assign(document.createElement("script"), { src: `${prefix}/plotly.js`, onerror: reject })
+    script.onload = () => resolve(window.Plotly)
+    document.head.append(script)
+  }))
+}
+
+function add(parent, tag, properties) {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties))
+}
+
+class Board {
+  constructor(parent) {
+    this.root = add(parent, "div", { className: "nmf-board" })
+    this.status = add(this.root, "div", { className: "nmf-status" })
+    this.progress = add(this.root, "progress", { hidden: true })
+    this.grid = add(this.root, "div", { className: "nmf-grid" })
+    this.bar = add(this.root, "div", { className: "nmf-scrub", hidden: true })
+    this.label = add(this.bar, "span")
+    this.play = add(this.bar, "button", { textContent: "Play", onclick: () => this.roll(!this.rolling) })
+    this.next = add(this.bar, "button", { textContent: "Step", onclick: () => this.seek(+this.slider.value + 1) })
+    this.slider = add(this.bar, "input", { type: "range", min: 0, oninput: () => this.seek(+this.slider.value) })
+    Object.assign(this, { plots: new Map(), at: null, turn: 0 })
+    this.sizes = new ResizeObserver(entries => {
+      for (const { target } of entries) if (target.layout && target.offsetWidth) this.plotly.relayout(target, { autosize: true })
+    })
+  }
+
+  async update(component) {
+    const data = JSON.parse(component.data.json)
+    Object.assign(this, { data, component, at: null, rolling: false, turn: this.turn + 1 })
+    const names = Object.keys(data.frame.figures ?? {})
+    const rows = (data.rows || names.join(" ")).split("/")
+    const style = this.grid.style
+    style.setProperty("--areas", rows.map(row => `"${row}"`).join(" "))
+    style.setProperty("--columns", data.columns || "none")
+    style.setProperty("--height", typeof data.height === "number" ? `${data.height}px` : data.height)
+    this.label.textContent = this.slider.ariaLabel = data.film || "Scrub through the run"
+    this.play.hidden = this.next.hidden = !data.film
+    const turn = this.turn
+    this.status.textContent = data.frame.status ?? ""
+    this.plotly = await loadPlotly(data.prefix)
+    if (turn !== this.turn) return
+    await this.draw(data.frame)
+    if (data.frame.running) this.poll()
+  }
+
+  async draw(frame) {
+    const figures = frame.figures ?? {}
+    this.status.textContent = frame.status ?? ""
+    this.progress.hidden = frame.progress == null
+    this.progress.value = frame.progress ?? 0
+    this.bar.hidden = frame.length == null
+    this.play.textContent = this.rolling ? "Pause" : "Play"
+    this.slider.max = Math.max((frame.length ?? 1) - 1, 0)
+    this.slider.value = this.at ?? (this.data.film ? 0 : this.slider.max)
+    for (const [name, plot] of this.plots) if (!(name in figures)) this.remove(name, plot)
+    const plots = Object.keys(figures).map(name => this.plots.get(name) ?? this.create(name))
+    await Promise.all(Object.values(figures).map((figure, i) => this.plotly.react(plots[i], { ...figure, config: CONFIG })))
+    this.root.dataset.frames = +(this.root.dataset.frames ?? 0) + 1
+    this.root.dataset.steps = frame.steps ?? ""
+  }
+
+  create(name) {
+    const plot = add(this.grid, "div", { className: "nmf-plot", style: `--area: ${name}` })
+    plot.dataset.name = name
+    // Plotly's own click event needs a point under the cursor, and covers the page while the button is down.
+    plot.onpointerdown = down => {
+      const area = down.target.closest(".nsewdrag")?.getBoundingClientRect()
+      if (!this.data.clickable || !area) return
+      const { xaxis, yaxis } = plot._fullLayout
+      const click = { figure: name, x: xaxis.p2d(down.clientX - area.left), y: yaxis.p2d(down.clientY - area.top) }
+      const still = up => Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 4
+      addEventListener("pointerup", up => still(up) && this.component.setTriggerValue("click", click), { once: true })
+    }
+    this.plots.set(name, plot)
+    this.sizes.observe(plot)
+    return plot
+  }
+
+  remove(name, plot) {
+    this.sizes.unobserve(plot)
+    this.plotly.purge(plot)
+    plot.remove()
+    this.plots.delete(name)
+  }
+
+  seek(position) {
+    const last = +this.slider.max
+    this.at = position >= last && !this.data.film ? null : Math.min(position, last)
+    this.stale = true
+    this.poll()
+  }
+
+  roll(rolling) {
+    this.rolling = rolling
+    this.seek(rolling && this.slider.value === this.slider.max ? 0 : +this.slider.value)
+  }
+
+  async poll() {
+    if (this.polling) return
+    this.polling = true
+    for (let going = true; going && this.root.isConnected; ) {
+      const { data, turn } = this
+      const began = performance.now()
+      this.stale = false
+      const url = `${data.prefix}/frame/${data.feed}?at=${this.at ?? ""}`
+      const reply = await fetch(url, { headers: { "x-nmf-token": data.token } }).catch(() => null)
+      const frame = reply?.ok ? await reply.json().catch(() => null) : null
+      if (turn === this.turn && frame) {
+        if (this.rolling && this.at >= frame.length - 1) this.rolling = false
+        await this.draw(frame)
+        if (this.rolling) this.at += 1
+        if (data.frame.running && !frame.running) {
+          data.frame.running = false
+          this.component.setTriggerValue("ended", Date.now())
+        }
+      }
+      going = this.stale || this.rolling || this.data.frame.running
+      const pause = (frame?.pause ?? (reply ? 200 : 1000)) - (performance.now() - began)
+      if (going && !this.stale) await new Promise(resolve => setTimeout(resolve, pause))
+    }
+    this.polling = false
+  }
+}
+
+export default function (component) {
+  const parent = component.parentElement
+  const board = (parent.board ??= new Board(parent))
+  board.update(component)
+  return () => setTimeout(() => board.root.isConnected || board.plots.forEach((plot, name) => board.remove(name, plot)))
+}

@@ -1,0 +1,12 @@
+"""Runs side by side: kept ones, a live race, or a sweep of one setting."""
+
+import streamlit as st
+
+from nmf_ui import session, widgets
+from nmf_ui.views import comparison
+
+VIEWS = {"kept": "Kept runs", "race": "Live race", "sweep": "Sweep a setting"}
+
+visitor = session.visitor()
+view = widgets.choose(st.segmented_control, "View", visitor.view, "comparison", VIEWS)
+{"kept": comparison.kept_runs, "race": comparison.race, "sweep": comparison.sweep}[view](visitor)
