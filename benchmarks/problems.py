@@ -54,3 +54,8 @@ def problem(name: str, seed: int = 0) -> tuple[Array, int]:
         return GENERATED[name](seed=seed).matrix, 3
     rank, load = _REAL[name]
     return np.ascontiguousarray(load()), rank
+
+
+def available(*names: str) -> list[str]:
+    """Those of ``names`` that can be loaded here."""
+    return [name for name in names if DATA.is_dir() or name in (*GENERATED, *nmf.EXAMPLES)]

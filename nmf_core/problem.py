@@ -110,6 +110,21 @@ class Problem:
         width = self.grid.values.shape[1]
         return aligned(int(np.clip(min(2**15 // width, 2**12 // rank) // 32 * 32, 32, 256)), width)
 
+    def gaps_in(self, rows: slice) -> tuple[slice, tuple[Array, Array]]:
+        """For a slab of the working matrix: its gaps' places among all gaps, and their indices within it."""
+        starts = self.grid.starts[rows.start : rows.stop + 1]
+        span = slice(starts[0], starts[-1])
+        return span, (np.repeat(np.arange(len(starts) - 1), np.diff(starts)), self.grid.columns[span])
+
+    def error(self, weights: Array, bases: Array) -> float:
+        """The squared error of working factors over the observed entries."""
+        (long, short), error = self.sides(weights, bases), 0.0
+        for rows in slabs(*self.grid.values.shape):
+            residual = long[:, rows].T @ short - self.grid.values[rows, : self.grid.width]
+            residual[self.gaps_in(rows)[1]] = 0
+            error += np.einsum("ij,ij->", residual, residual)
+        return float(error)
+
     def weights_out(self, weights: Array) -> Array:
         """Working weights (..., rank, kept samples) as the user's (..., samples, rank)."""
         return np.swapaxes(_spread(weights, self.samples, self.shape[0]), -1, -2) * np.float64(self.scale)

@@ -74,12 +74,8 @@ def leading_singular(problem: Problem, count: int, rng: np.random.Generator) -> 
         turn, strengths, short = np.linalg.svd(long.T @ values + long.T @ gaps, full_matrices=False)
         long = long @ turn[:, :count]
         for rows in slabs(*values.shape) if gaps.nnz else ():
-            starts = grid.starts[rows.start : rows.stop + 1]
-            where = (
-                np.repeat(np.arange(len(starts) - 1), np.diff(starts)),
-                grid.columns[starts[0] : starts[-1]],
-            )
-            gaps.data[starts[0] : starts[-1]] = (long[rows] * strengths[:count] @ short[:count])[where]
+            span, where = problem.gaps_in(rows)
+            gaps.data[span] = (long[rows] * strengths[:count] @ short[:count])[where]
     samples, features = problem.sides(long.T, short[:count])
     return samples, strengths[:count], features
 

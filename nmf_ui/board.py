@@ -18,7 +18,9 @@ def _mount(key: str, frame: Frame, **layout: Any) -> Any:
     # Registered on each use, since a registration belongs to one Streamlit runtime and tests start several.
     component = st.components.v2.component("nmf_board", js=_SCRIPT, isolate_styles=False)
     data = to_json({"frame": frame, "prefix": server.prefix(), **layout})
-    return component(key=key, data={"json": data}, on_ended_change=lambda: None, on_click_change=lambda: None)
+    return component(
+        key=f"board_{key}", data={"json": data}, on_ended_change=lambda: None, on_click_change=lambda: None
+    )
 
 
 def show(

@@ -67,7 +67,7 @@ def _load_all() -> None:
             event.set()
 
 
-_HELP = f"import {__name__} as engine; engine._load_gibbs()"
+_HELP = "from nmf_ui import engine; engine._load_gibbs()"
 
 
 def _limit_blas() -> None:
@@ -75,3 +75,7 @@ def _limit_blas() -> None:
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
+
+
+if __name__ == "__main__":  # compile ahead of the first visit
+    _load_all()

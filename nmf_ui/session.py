@@ -30,7 +30,9 @@ def visitor() -> Visitor:
     return found
 
 
-def update_address(current: Visitor, **extra: str) -> None:
-    query = extra | address.describe(current) | {"tab": st.session_state.identity[1]}
+def update_address(current: Visitor, keep: list[str]) -> None:
+    """Write the experiment to the address bar, after the page's own parameters in ``keep``."""
+    query = {name: st.query_params[name] for name in keep if name in st.query_params}
+    query |= address.describe(current) | {"tab": st.session_state.identity[1]}
     if query != st.query_params.to_dict():
         st.query_params.from_dict(query)

@@ -15,7 +15,12 @@ PAGES = {
     "learn": ":material/school:",
 }
 
-st.set_page_config(page_title="NMF Explorer", page_icon=places.PACKAGE / "static" / "icon.svg", layout="wide")
+st.set_page_config(
+    page_title="NMF Explorer",
+    page_icon=places.PACKAGE / "static" / "icon.svg",
+    layout="wide",
+    initial_sidebar_state=280,
+)
 st.html(places.PACKAGE / "static" / "page.css")
 st.logo(places.PACKAGE / "static" / "logo.svg", size="large")
 engine.start()
@@ -27,11 +32,8 @@ visitor = session.visitor()
 if page is root:
     st.switch_page(pages[1])
 
-notices = st.container()
-visitor.lesson = None
-try:
-    page.run()
-finally:
-    session.update_address(visitor, **({"lesson": visitor.lesson} if visitor.lesson else {}))
+session.update_address(visitor, keep=["lesson"] if page.url_path == "learn" else [])
+with st.container():  # always there, so that a message does not shift and remount the page below it
     while visitor.messages:
-        notices.warning(plain(visitor.messages.pop(0)), icon=":material/info:")
+        st.warning(plain(visitor.messages.pop(0)), icon=":material/info:")
+page.run()

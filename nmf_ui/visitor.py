@@ -36,7 +36,6 @@ class Visitor:
         self.choices = {name: control.default for name, control in SETTINGS.items()}
         self.view: dict[str, Any] = {"paced": True}  # the values of all other widgets
         self.messages: list[str] = []
-        self.lesson: str | None = None  # while the Learn page is open
         self.feeds: dict[str, Callable[[int | None], Frame]] = {}
         self.kept: list[Kept] = []
         self.files: list[Any] = []

@@ -49,6 +49,9 @@ def choose(
     """A choice among the keys of ``labels``. The first is taken where the stored one is not on offer."""
     if name not in store or store[name] not in labels:
         store[name] = next(iter(labels))
+    key = options.get("key") or name
+    if st.session_state.get(f"labels of {key}") != labels:  # the browser would go on showing the old label
+        st.session_state.update({f"labels of {key}": dict(labels), key: store[name]})
     if widget is st.segmented_control:
         options = {"required": True, "label_visibility": "collapsed"} | options
     return bound(widget, label, store, name, options=list(labels), format_func=labels.__getitem__, **options)

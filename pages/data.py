@@ -26,7 +26,7 @@ preparation.offers(visitor)
 reading.corrections(visitor)
 
 prepared = len(data.preparation) > len(raw.preparation)
-figures = {"samples": components.samples(data, "After" if prepared else "Samples", 1.2 if prepared else 2.2)}
+figures = {"samples": components.samples(data, "After" if prepared else "Samples", 1.2 if prepared else 2.4)}
 if prepared:
     figures = {"before": components.samples(raw, "Before", 1.2)} | figures
 elif data.map_shape:

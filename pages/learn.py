@@ -8,20 +8,19 @@ from nmf_ui.views import lesson as view
 visitor = session.visitor()
 every = lessons.catalogue()
 asked = st.query_params.get("lesson")
-if asked and not st.session_state.pop("lesson chosen", False):
-    if asked not in every:
-        visitor.messages.append("The address names an unknown lesson, so the first one is shown.")
+if asked in every:
     visitor.view["lesson"] = asked
+elif asked:
+    st.warning("The address names an unknown lesson. Choose one from the list.", icon=":material/info:")
+
+
+def link() -> None:
+    st.query_params["lesson"] = visitor.view["lesson"]
+
 
 with st.sidebar:
     titles = {name: f"{number}\\. {lesson.title}" for number, (name, lesson) in enumerate(every.items(), 1)}
-    visitor.lesson = widgets.choose(
-        st.radio,
-        "Lessons",
-        visitor.view,
-        "lesson",
-        titles,
-        then=lambda: st.session_state.update({"lesson chosen": True}),
-    )
-
-view.show(visitor, every[visitor.lesson])
+    chosen = widgets.choose(st.radio, "Lessons", visitor.view, "lesson", titles, then=link)
+if asked != chosen:
+    link()
+view.show(visitor, every[chosen])

@@ -72,3 +72,4 @@ elif shown == "missing":
     noise.missing(visitor, post)
 else:
     posterior.bands(visitor, run, post, shown)
+st.sidebar.caption("\n\n".join(["**Behind the verdict**", *post.reasons]))

@@ -14,23 +14,28 @@ _WORK = 4e8  # entries touched in all; large problems get fewer draws and shorte
 
 @dataclass(frozen=True)
 class Ambiguity:
-    """``ratio`` is the mean width of ``bases`` over that of the credible band."""
+    """
+    Attributes:
+        ratio: the mean width of ``bases`` over that of the credible band.
+        share: the part of that width which is there even when the product WH is held fixed.
+    """
 
     bases: Range
     weights: Range
     ratio: float
+    share: float
 
     @property
     def summary(self) -> str:
         """Which kind of uncertainty dominates, and what would narrow it."""
-        if self.ratio >= 2:
+        if self.share >= 0.5:
             return (
-                f"Ambiguity dominates: the range that fits equally well is {self.ratio:.1f}× as wide as the credible "
-                "band. Less noise will not narrow it; purer samples or known spectra will."
+                f"Ambiguity dominates: {self.share:.0%} of the outer band would be there without any noise. "
+                "Purer samples or known spectra would narrow it."
             )
         return (
-            f"Noise dominates: the range that fits equally well is only {self.ratio:.1f}× as wide as the credible "
-            "band. More samples or less noise would narrow both."
+            f"Noise dominates: only {self.share:.0%} of the outer band comes from ambiguity. "
+            "More samples or less noise would narrow it."
         )
 
 
@@ -41,11 +46,12 @@ def explore(
     level: float,
     seed: int,
     progress: Callable[[float], None] | None,
-) -> list[Array]:
+) -> tuple[Array, Array, float]:
     """Walk from each of some posterior draws, and return the outer quantiles of the walks' envelopes.
 
     Returns:
-        For the weights and for the bases, an array (lower or upper, rank, size).
+        For the weights and for the bases, an array (lower or upper, rank, size). Then the mean width of
+        one walk's envelope of the bases.
     """
     from nmf_core.kernels.envelope import walk
     from nmf_core.kernels.random import new_state
@@ -59,14 +65,17 @@ def explore(
     depth = max(round((1 - level) / 2 * (len(bases) + 1)), 1)
     # Only the few most extreme envelopes matter. Lower ends are negated, so that both sort the same way.
     extremes = [np.full((depth, 2, rank, part.shape[2]), -np.inf) for part in (weights, bases)]
+    width = 0.0
     for index, pair in enumerate(zip(weights, bases, strict=True)):
         factors = [part.astype(float) for part in pair]
         ranges = [np.array([part, part]) for part in factors]
         walk(state, *factors, pairs[rng.integers(max(len(pairs), 1), size=steps)], *ranges)
+        width += np.diff(ranges[1][:, live], axis=0).mean() / len(bases)
         for kept, new in zip(extremes, ranges, strict=True):
             new[0] *= -1
             for place in kept:
                 place[:], new = np.maximum(place, new), np.minimum(place, new)
         if progress:
             progress((index + 1) / len(bases))
-    return [kept[-1] * [[[-1]], [[1]]] for kept in extremes]
+    signs = np.array([-1, 1])[:, None, None]
+    return extremes[0][-1] * signs, extremes[1][-1] * signs, width

@@ -143,7 +143,7 @@ class Posterior:
         """The range of bases and weights that fit equally well. It always holds the credible band."""
         if self._ambiguity is None:
             live = np.flatnonzero(~self.found.surplus_in(self.solution))
-            weights, bases = explore(self.pairs, live, self.held, self.level, self.settings.seed, progress)
+            weights, bases, own = explore(self.pairs, live, self.held, self.level, self.settings.seed, progress)
             outer = []
             for band, (lower, upper) in ((self.bases, bases), (self.weights, weights)):
                 outer.append(
@@ -152,10 +152,10 @@ class Posterior:
                         np.maximum(band.convert(upper), band.upper),
                     )
                 )
-            inner = self.bases.range.width[live].mean()
-            self._ambiguity = Ambiguity(
-                *outer, ratio=float(outer[0].width[live].mean() / inner) if inner > 1e-7 else 1.0
+            inner, whole = (
+                max(b.width[live][:, self.problem.features].mean(), 1e-7) for b in (self.bases.range, outer[0])
             )
+            self._ambiguity = Ambiguity(outer[0], outer[1], float(whole / inner), float(min(own / whole, 1)))
         return self._ambiguity
 
     def mode(self, progress: Callable[[float], None] | None = None) -> tuple[Array, Array]:

@@ -20,7 +20,7 @@ class History:
 
     def __init__(self, problem: Problem, settings: Settings, held: int, rng: np.random.Generator) -> None:
         chains, rank, features = settings.chains, settings.rank, len(problem.features)
-        self.fixed_warmup, self.held = settings.warmup, held
+        self.problem, self.fixed_warmup, self.held = problem, settings.warmup, held
         per_entry = any(rate is not None and np.ptp(rate) > 0 for rate in (settings.bases_rate, settings.weights_rate))
         self.first_free = rank if per_entry else held
         self.probed = np.sort(rng.choice(features, min(features, max(-(-_PROBED // rank), 4)), replace=False))
@@ -57,8 +57,12 @@ class History:
 
     def solutions(self, traces: Array) -> Solutions:
         """Group the chains, given their traces (chains, sweeps, [J, σ²])."""
-        errors, variances = traces[:, self.warmup(traces.shape[1]) :].mean(axis=1).T
-        return find(self.weights.halves(), self.bases.halves(), errors, variances.min(), self.first_free)
+        weights, bases = self.weights.halves(), self.bases.halves()
+        errors = np.array(
+            [self.problem.error(*means) for means in zip(weights.mean(axis=0), bases.mean(axis=0), strict=True)]
+        )
+        variance = traces[:, self.warmup(traces.shape[1]) :, 1].mean(axis=1).min()
+        return find(weights, bases, errors, variance, self.first_free)
 
     def followed(self, traces: Array, found: Solutions) -> tuple[Array, Array]:
         """The series that diagnostics judge: free, live basis entries (entries, chains, draws), and σ²."""

@@ -16,7 +16,7 @@ class Solutions:
     Attributes:
         orders: (chains, rank). Component ``k`` is chain ``c``'s own component ``orders[c, k]``.
         groups: the chains of each solution, best fit first.
-        errors: each solution's mean squared-error objective.
+        errors: the squared error of each solution's means.
         surplus: (chains, rank): components that explain no more than noise would.
         shared: (rank,): components on which all chains agree.
         distinct: the groups stay apart, as opposed to still drifting.
@@ -33,7 +33,8 @@ class Solutions:
     bases: Array
 
     def surplus_in(self, group: int) -> Array:
-        return self.surplus[self.groups[group]].mean(axis=0) >= 0.5
+        votes = self.surplus[self.groups[group]].mean(axis=0)
+        return (votes >= 0.5) & (votes > votes.min())  # one component always counts
 
 
 def reorder(draws: Array, orders: Array) -> Array:
@@ -45,7 +46,7 @@ def reorder(draws: Array, orders: Array) -> Array:
 
 
 def find(weights: Array, bases: Array, errors: Array, variance: float, first_free: int) -> Solutions:
-    """Compare chains by the means of their two halves, (2, chains, rank, size), and their mean objectives."""
+    """Compare chains by the means of their two halves, (2, chains, rank, size), and those means' squared errors."""
     chains, best = len(errors), int(np.argmin(errors))
     means = bases.mean(axis=0)
     surplus = np.array([_surplus(w, b, variance) for w, b in zip(weights.mean(axis=0), means, strict=True)])
@@ -61,9 +62,13 @@ def find(weights: Array, bases: Array, errors: Array, variance: float, first_fre
         distance = np.linalg.norm(means[a] - means[b], axis=-1)
         beyond_chance = distance > np.maximum(3 * (drift[a] + drift[b]), 0.25 * (spread[a] + spread[b]) + 1e-3)
         apart[a, b] = apart[b, a] = beyond_chance & ~(surplus[a] & surplus[b])
-        # Averaging two factorisations adds the error ¼‖ΔW ΔH‖² to that of their products.
+        # Averaging two factorisations moves their mean product by ¼ ΔW ΔH.
         dw, db = weights[a] - weights[b], means[a] - means[b]
-        blurred[a, b] = blurred[b, a] = np.sum((dw @ dw.T) * (db @ db.T)) / 16 > 0.002 * errors[best]
+        worse = (
+            abs(errors[a] - errors[b]) > 0.004 * errors[best]
+            and (distance > 0.25 * (spread[a] + spread[b]))[~surplus[best]].any()
+        )
+        blurred[a, b] = blurred[b, a] = worse or np.sum((dw @ dw.T) * (db @ db.T)) / 16 > 0.002 * errors[best]
     groups: list[list[int]] = []
     for chain in np.argsort(errors, kind="stable").tolist():
         home = next((g for g in groups if not (apart[chain, g].any() or blurred[chain, g].any())), None)

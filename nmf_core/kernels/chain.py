@@ -104,7 +104,7 @@ def _half_sweep(grid: Grid, chain: Chain, which: int, unit: float) -> None:
 
 
 @helper
-def _measure(grid: Grid, chain: Chain, current: bool) -> None:
+def measure(grid: Grid, chain: Chain, current: bool) -> None:
     """Find J and reset the gaps to the model. ``current``: the short side's products are up to date."""
     long, short, error = chain.long, chain.short, -1.0
     gaps = refill(grid, long.values, short.values, chain.filled, chain.block)
@@ -117,7 +117,7 @@ def _measure(grid: Grid, chain: Chain, current: bool) -> None:
 
 
 @helper
-def _sweep(grid: Grid, chain: Chain, bases: Factor, heat: float) -> float:
+def sweep(grid: Grid, chain: Chain, bases: Factor, heat: float) -> float:
     """Draw the noise, the gaps and both factors, then make the extra moves. Returns the mean σ²."""
     long, short, state = chain.long, chain.short, chain.state
     if chain.by_feature:
@@ -134,7 +134,7 @@ def _sweep(grid: Grid, chain: Chain, bases: Factor, heat: float) -> float:
         draw_gaps(state, grid, long, short, unit, chain.filled)
     for which in range(2):
         _half_sweep(grid, chain, which, unit)
-    _measure(grid, chain, True)
+    measure(grid, chain, True)
     for move in range(SHEAR, COLLAPSED):
         for which in range(2):
             _shears(chain, move, which, unit)
@@ -148,10 +148,10 @@ def sample(grid: Grid, chain: Chain, heats: Array, traces: Array, tracker: Track
     """Make a sweep for each power of the likelihood in ``heats``, writing J and σ² to ``traces``."""
     bases, weights = (chain.long, chain.short) if chain.bases_are_long else (chain.short, chain.long)
     if chain.numbers[0] < 0:
-        _measure(grid, chain, False)
+        measure(grid, chain, False)
         chain.numbers[1] = chain.numbers[0] / grid.observed + chain.noise_scale
     for step in range(len(heats)):
-        traces[step, 1] = _sweep(grid, chain, bases, heats[step])
+        traces[step, 1] = sweep(grid, chain, bases, heats[step])
         traces[step, 0] = chain.numbers[0]
         probe, basis, weight = records.slots[step, 0], records.slots[step, 1], records.slots[step, 2]
         if records.slots[step, 3] or max(probe, basis, weight) >= 0:

@@ -136,12 +136,13 @@ def generalised_inverse_gaussian(state: Array, power: float, a: float, b: float)
     mode = (power + root) / (2 * a) if power > 0 else 2 * b / (root - power)
     a, b = a * mode, b / mode
     reach = min(math.sqrt(2 / root), 1 + math.log1p(1 / root))
-    left, right = reach / _drop(a, b, -reach), reach / _drop(a, b, reach)
+    fall_left, fall_right = _drop(a, b, -reach), _drop(a, b, reach)
+    left, right = (reach / fall_left) * math.exp(-fall_left), (reach / fall_right) * math.exp(-fall_right)
     while True:
         u, depth = uniform(state) * (left + 2 * reach + right) - left - reach, 0.0
         if abs(u) > reach:
-            length = right if u > 0 else left
-            distance = reach + length * exponential(state)
-            u, depth = math.copysign(distance, u), distance / length
+            fall = fall_right if u > 0 else fall_left
+            depth = fall + exponential(state)
+            u = math.copysign(reach * depth / fall, u)
         if not _drop(a, b, u) - depth > exponential(state):
             return mode * math.exp(u)

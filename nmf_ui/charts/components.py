@@ -97,7 +97,7 @@ def basis(data: nmf.Dataset, row: Array, k: int, title: str, reference: Array | 
     lines = [line(data.positions, row, colour(k), hoverinfo="x+y")]
     if reference is not None:
         lines.append(line(data.positions, unit(reference), INK, width=1.5, dash="dot", hoverinfo="x+y"))
-    return figure(swatch(k, title), lines, feature_axis(data), "Basis")
+    return figure(swatch(k, title), lines, feature_axis(data), axis("Basis", rangemode="tozero"))
 
 
 def maps(
@@ -202,7 +202,7 @@ def build_up(data: nmf.Dataset, index: int, own_weights: Array, rows: Array, cou
                 "The parts (weight × basis), largest first",
                 as_images(data, parts[:MOST_SHOWN]),
                 _labels(order[:MOST_SHOWN], None),
-                4.5,
+                1.5,
                 limits=(0, parts.max()),
             ),
         }

@@ -61,11 +61,9 @@ def extremes(values: Array, most: int = MOST_POINTS) -> Array:
     if len(values) <= most:
         return np.arange(len(values))
     size = -(-2 * len(values) // most)
-    whole = len(values) // size * size
-    blocks, starts = values[:whole].reshape(-1, size), np.arange(0, whole, size)
-    return np.unique(
-        np.concatenate([[0], starts + blocks.argmin(1), starts + blocks.argmax(1), np.arange(whole - 1, len(values))])
-    )
+    padded = np.pad(values, (0, -len(values) % size), mode="edge")
+    blocks, starts = padded.reshape(-1, size), np.arange(0, len(values), size)
+    return np.unique(np.concatenate([[0], starts + blocks.argmin(1), starts + blocks.argmax(1), [len(values) - 1]]))
 
 
 def line(
@@ -173,6 +171,7 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
         "automargin": True,
         "exponentformat": "power",
         "minexponent": 4,
+        "minorloglabels": "complete",
     }
     return {"title": {"text": title, "standoff": 6}} | style | options
 

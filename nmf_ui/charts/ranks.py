@@ -54,10 +54,10 @@ def criteria(
             shapes=shapes,
         ),
         "evidence": figure(
-            "Marginal likelihood (higher is better)",
+            "Marginal likelihood ± error (higher is better)",
             [evidence],
             x,
-            "log p(data), ± Monte Carlo error",
+            "log p(data)",
             shapes=shapes,
         ),
         "bic": figure("BIC (lower is better)", [curve(done, [s.bic for s in scores])], x, "BIC", shapes=shapes),

@@ -17,7 +17,7 @@ def trace(
     truth: float | None = None,
     legend: bool = False,
 ) -> Figure:
-    """A line for each chain. Once a run is long, its first plunge is cut off, so that the rest can be seen."""
+    """A line for each chain. Once a sampler has run long, its first plunge is cut off to show the rest."""
     chains = np.atleast_2d(values)
     steps, several = np.arange(1, chains.shape[1] + 1), len(chains) > 1
     lines = [
@@ -57,11 +57,11 @@ def trace(
     if truth is not None:
         shapes.append(rule("y", truth, "true σ²"))
     if len(steps):
-        later = chains[:, len(steps) // 12 if values.ndim == 2 else len(steps) // 100 :]
+        later = chains[:, len(steps) // 12 if values.ndim == 2 else 0 :]
         low, high = min(chains.min(), truth or np.inf), max(later.max(), truth or 0)
         if low > 0 and high > 30 * low:
             y |= {"type": "log", "dtick": int(np.log10(high / low) / 5) + 1}
-        elif high > low:
+        elif high > low and values.ndim == 2:
             y["autorangeoptions"] = {
                 "clipmax": high + 0.25 * (high - low),
                 "clipmin": low - 0.08 * (high - low),
@@ -77,13 +77,13 @@ def trace(
 
 def errors(title: str, names: Sequence[str], positions: Sequence[Array], values: Sequence[Array], unit: str) -> Figure:
     """Several runs' relative errors, on logarithmic axes."""
-    lines = [
-        line(x, 100 * y, series_colour(i), text(name, 36), most=500)
-        for i, (name, x, y) in enumerate(zip(names, positions, values, strict=True))
-    ]
+    lines = []
+    for i, (name, x, y) in enumerate(zip(names, positions, values, strict=True)):
+        kept = np.unique(np.geomspace(1, len(y) or 1, 300).round().astype(int))[: len(y)] - 1
+        lines.append(line(x[kept], 100 * y[kept], series_colour(i), text(name, 36)))
     return figure(
         title,
         lines,
-        axis(unit, type="log", dtick=1, minexponent=5),
+        axis(unit, type="log", dtick=1, exponentformat="none"),
         axis("Relative error (%)", type="log", dtick="D2"),
     )

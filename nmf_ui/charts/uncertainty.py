@@ -96,7 +96,8 @@ def bands(
             if joined
             else points(x, values, ink, name, 4, "circle" if name == "Mean" else "x-thin-open")
         )
-    return figure(swatch(k, title), traces, *axes, showlegend=legend, barmode="overlay")
+    beside_title = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "traceorder": "normal"}
+    return figure(swatch(k, title), traces, *axes, showlegend=legend, legend=beside_title, barmode="overlay")
 
 
 def entry(draws: Array, sweeps: Array, k: int, truth: float | None = None) -> dict[str, Figure]:

@@ -10,7 +10,7 @@ from nmf_ui.lessons import Picture, Scene
 
 CONTROLS = [Control("floor", "Rule", 0.0, options={0.0: "Textbook", 1e-3: "With a floor"})]
 MATRICES = {
-    "data": ("Data $V$", [[6, 1, 4], [2, 4, 3], [1, 6, 3]]),
+    "data": ("Data $V$", [[6, 5, 4], [4, 2, 0], [0, 3, 6]]),
     "bases": ("Starting $W$", [[2, 1], [1, 1], [1, 2]]),
     "weights": ("Starting $H$", [[2, 1, 1], [1, 2, 1]]),
 }
@@ -88,7 +88,7 @@ def scene(floor: float, data: Array, bases: Array, weights: Array) -> Scene:
         }
         return (
             figures,
-            f"After {step} steps, J = {np.sum((data - w @ path[step][1]) ** 2):.4f}. The next W is W ⊙ ratio.",
+            f"After {step} step{'s' * (step != 1)}, J = {np.sum((data - w @ path[step][1]) ** 2):.4f}. The next W is W ⊙ ratio.",
         )
 
     return Scene(
@@ -97,7 +97,7 @@ def scene(floor: float, data: Array, bases: Array, weights: Array) -> Scene:
         "above below ratio / w gradient slack",
         film="MU steps",
         length=_STEPS + 1,
-        above=420,
+        above=440,
     )
 
 

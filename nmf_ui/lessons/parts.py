@@ -12,7 +12,7 @@ from nmf_ui.lessons import Scene
 
 RANK = 7
 CONTROLS = [
-    Control("face", "Face", 1, span=(1, 100, 1)),
+    Control("face", "Face", 3, span=(1, 100, 1)),
     *(Control(f"weight{k}", f"Weight {k + 1}", 1.0, span=(0.0, 2.0, 0.1)) for k in range(RANK)),
 ]
 

@@ -23,7 +23,10 @@ _DATA, _SWEEPS, _SYMBOLS = {"samples": 20, "features": 10, "rank": 2}, 300, ("ci
 def _sample(noise: float, moves: str) -> tuple[nmf.Run, Array, Array, float]:
     """The run, its raw and its aligned bases (sweep, chain, rank, feature), and its ESS."""
     data = nmf.example("toy", noise=noise, **_DATA)
-    run = nmf.start(data, 2, "gibbs", moves=moves, chains=2)
+    for seed in range(20):  # chains label the components differently half of the time; show such a pair
+        trial, run = (nmf.start(data, 2, "gibbs", moves=moves, chains=2, seed=seed) for _ in range(2))
+        if nmf.match(*cast(Any, trial.advance(50).solver).raw_bases())[1][0]:
+            break
     raw = np.array([cast(Any, run.advance(1).solver).raw_bases() for _ in range(_SWEEPS)])
     aligned, truth = unit(raw), cast(Any, data.truth).bases
     swapped = (aligned[:, :, ::-1] * truth).sum(axis=(2, 3)) > (aligned * truth).sum(axis=(2, 3))

@@ -1,15 +1,18 @@
 // Draws the frames that Python builds (see board.py), and fetches new ones while a run is live.
 
-const CONFIG = {
-  displaylogo: false,
-  modeBarButtons: [["toImage", "zoom2d", "pan2d", "autoScale2d"]],
-  toImageButtonOptions: { scale: 2, filename: "nmf-chart" },
-  setBackground: "opaque",
-  showTips: false,
+// On the page a chart is transparent; saved, it gets a white sheet to go with Plotly's dark text.
+async function savePicture(plot) {
+  const figure = { data: plot.data, layout: { ...plot.layout, paper_bgcolor: "white" } }
+  const size = { width: plot.offsetWidth, height: plot.offsetHeight, scale: 2 }
+  ;(await window.nmfPlotly).downloadImage(figure, { ...size, filename: `nmf-${plot.dataset.name}` })
+}
+
+function config(plotly) {
+  const camera = { name: "save", title: "Download as PNG", icon: plotly.Icons.camera, click: savePicture }
+  return { displaylogo: false, showTips: false, modeBarButtons: [[camera, "zoom2d", "pan2d", "autoScale2d"]] }
 }
 
 function loadPlotly(prefix) {
-  // Streamlit's own Plotly global, if it has one, is left alone.
   return (window.nmfPlotly ??= new Promise((resolve, reject) => {
     const script = Object.assign(document.createElement("script"), { src: `${prefix}/plotly.js`, onerror: reject })
     script.onload = () => resolve(window.Plotly)
@@ -52,6 +55,7 @@ class Board {
     const turn = this.turn
     this.status.textContent = data.frame.status ?? ""
     this.plotly = await loadPlotly(data.prefix)
+    this.config ??= config(this.plotly)
     if (turn !== this.turn) return
     await this.draw(data.frame)
     if (data.frame.running) this.poll()
@@ -68,7 +72,7 @@ class Board {
     this.slider.value = this.at ?? (this.data.film ? 0 : this.slider.max)
     for (const [name, plot] of this.plots) if (!(name in figures)) this.remove(name, plot)
     const plots = Object.keys(figures).map(name => this.plots.get(name) ?? this.create(name))
-    await Promise.all(Object.values(figures).map((figure, i) => this.plotly.react(plots[i], { ...figure, config: CONFIG })))
+    await Promise.all(Object.values(figures).map((figure, i) => this.plotly.react(plots[i], { ...figure, config: this.config })))
     this.root.dataset.frames = +(this.root.dataset.frames ?? 0) + 1
     this.root.dataset.steps = frame.steps ?? ""
   }
@@ -92,7 +96,7 @@ class Board {
 
   remove(name, plot) {
     this.sizes.unobserve(plot)
-    this.plotly.purge(plot)
+    setTimeout(() => this.plotly.purge(plot), 2000) // once any drawing under way has ended
     plot.remove()
     this.plots.delete(name)
   }

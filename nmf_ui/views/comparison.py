@@ -31,7 +31,7 @@ def keep(visitor: Visitor, player: Player) -> None:
     visitor.view["kept so far"] = number = visitor.view.get("kept so far", 0) + 1
     visitor.kept.append(Kept.of(run, f"{number}. {METHODS[run.settings.method]}, rank {run.settings.rank}"))
     visitor.view["compared"] = [kept.name for kept in visitor.kept[-4:]]
-    st.toast("Kept for the Compare page.")
+    st.toast(f"Kept as run {number}, for the Compare page.")
 
 
 def _table(runs: list[Kept]) -> None:

@@ -26,18 +26,18 @@ def verdict(run: nmf.Run, post: nmf.Posterior) -> None:
     (st.success if post.converged else st.warning)(
         "  \n".join(lines), icon=":material/verified:" if post.converged else ":material/hourglass_top:"
     )
-    notes = post.reasons
+    notes = []
     if post.data.truth:
         shares = (f"{post.coverage(band):.0%}" for band in (post.bases.range, outer.bases))
-        notes.insert(
-            0,
-            "**Measured coverage of the true bases: {} by the credible band, {} by the ambiguity band.**".format(
+        notes.append(
+            "Share of the true bases' values held: **{}** by the credible band, **{}** by the ambiguity band.".format(
                 *shares
-            ),
+            )
         )
     if (check := run.check_residuals()).uneven or check.structured:
-        notes.append("**The residuals do not fit the noise model:** see Noise.")
-    st.caption(" ".join(notes))
+        notes.append("**The residuals do not fit the noise model,** so the bands may be too narrow. See Noise.")
+    if notes:
+        st.markdown(" ".join(notes))
 
 
 @dataclass
@@ -115,7 +115,7 @@ def _charts(
             factor.positions,
             (
                 components.feature_axis(data) if factor.name == "bases" else label,
-                "− mean" if centred else {"bases": "Basis", "weights": "Weight"}[factor.name],
+                "Value − mean" if centred else {"bases": "Basis", "weights": "Weight"}[factor.name],
             ),
             mean - zero,
             inner,
@@ -123,7 +123,7 @@ def _charts(
             {name: rows[k] - zero for name, rows in overlays.items() if k in rows},
             post.level,
             provisional=not post.converged,
-            legend=k == shown[-1],
+            legend=k == shown[0],
             joined=factor.name == "bases" or series or len(mean) > 150,
         )
     return figures
@@ -181,7 +181,7 @@ def bands(visitor: Visitor, run: nmf.Run, post: nmf.Posterior, name: str) -> Non
     )
     left, right = st.columns([5, 2])
     with left:
-        height = f"max({165 * len(figures)}px, 100vh - 290px)"
+        height = f"max({(165 if factor.is_pictures else 220) * len(figures)}px, 100vh - 290px)"
         click = board.show(f"bands_{name}", figures, " / ".join(figures), height, clickable=True)
     key = f"entry of {name}"
     if click and (entry := _clicked(factor, shown, click)):
@@ -213,4 +213,4 @@ def _closer_look(factor: Factor, k: int, index: int, truth: dict[int, Array]) ->
     )
     sweeps = post.bases_sweeps if factor.name == "bases" else post.weights_sweeps
     figures = uncertainty.entry(factor.draws(k, index), sweeps, k, float(truth[k][index]) if k in truth else None)
-    board.show("entry", figures, " / ".join(figures), "max(440px, 100vh - 350px)")
+    board.show("entry", figures, " / ".join(figures), "max(480px, 100vh - 350px)")

@@ -37,6 +37,7 @@ def take_result(visitor: Visitor) -> None:
         del visitor.jobs["prepare"]
         if job.result:
             visitor.use(visitor.raw, job.result)
+            st.rerun()
 
 
 def offers(visitor: Visitor) -> None:

@@ -34,7 +34,7 @@ def overview(run: nmf.Run) -> None:
     source = "the truth" if run.settings.known is None else "its reference"
     figures: dict[str, Figure] = {"shares": components.shares(shares, order)}
     figures["weights"] = (
-        components.maps(data, run.weights, order, aspect=1.6)
+        components.maps(data, run.weights, order, aspect=1.8)
         if data.map_shape
         else components.weights(data, run.weights, order)
     )
@@ -83,5 +83,5 @@ def one_sample(visitor: Visitor, run: nmf.Run) -> None:
     with second:
         count = widgets.number(st.slider, "Parts added, largest first", visitor.view, f"parts of {rank}", 1, rank, rank)
     figures = components.build_up(data, index, run.weights[index], run.bases, count)
-    rows = "whole whole rest / parts parts parts" if data.image_shape else "whole / whole / rest"
-    board.show("sample", figures, rows, "max(400px, 100vh - 260px)")
+    rows = "whole parts / rest parts" if data.image_shape else "whole / whole / rest"
+    board.show("sample", figures, rows, "max(400px, 100vh - 240px)", "2fr 3fr" if data.image_shape else "")

@@ -30,10 +30,11 @@ def sidebar(visitor: Visitor) -> None:
 
     sources.picker(visitor, then=visitor.refit)
     control("method")
-    for pair in (("rank", "seed"), ("init", "max_iter")):
-        for column, name in zip(st.columns(2, gap="xsmall"), pair, strict=True):
-            with column:
-                control(name)
+    control("rank")
+    control("init")
+    for column, name in zip(st.columns(2, gap="xsmall"), ("seed", "max_iter"), strict=True):
+        with column:
+            control(name)
     for title, names in _FOLDED.items():
         if shown := [name for name in names if SETTINGS[name].applies(visitor.choices["method"])]:
             with st.expander(title):

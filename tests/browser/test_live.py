@@ -1,0 +1,184 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import nmf_core as nmf
+
+ENDLESS = "/fit?data=toy&method=mu&rank=3&tol=0.0&max_iter=1000000"
+
+
+def write_spectra(path, names=None):
+    data = nmf.example("mixtures", samples=12, features=80)
+    header = ",".join(["Wavelength (nm)", *(names or (f"s{i}" for i in range(12)))])
+    np.savetxt(path, np.c_[400 + np.arange(80), data.matrix.T], delimiter=",", header=header, comments="")
+    return path
+
+
+def test_images_with_mu_then_spectra_with_gibbs(visit, tmp_path):
+    (folder := tmp_path / "images").mkdir()
+    for i, row in enumerate(nmf.example("parts", samples=20).matrix):
+        Image.fromarray((row.reshape(16, 16).clip(0, 1) * 255).astype(np.uint8)).save(folder / f"{i}.png")
+    tab = visit("/data")
+    tab.upload(folder, which=1)
+    tab.see("20 grey images of 16 × 16")
+    tab.click("Fit these data")
+    seen = []
+    for steps in (2, 25):
+        tab.reach(steps)
+        seen.append(
+            (
+                tab.plot("objective").evaluate("p => p._fullData[0]._length"),
+                tab.plot("bases").evaluate("p => p.data[0].source"),
+            )
+        )
+    assert seen[0][0] < seen[1][0]
+    assert seen[0][1] != seen[1][1]
+
+    tab.go("Data")
+    tab.see("Or a whole folder")
+    tab.upload(write_spectra(tmp_path / "mix.csv"))
+    tab.see("12 spectra × 80 channels")
+    tab.go("Fit")
+    tab.choose("Bayesian (Gibbs)")
+    tab.see("Sweep")
+    tab.reach(10)
+    assert tab.plot("sigma2").evaluate("p => [p.data.length, p.layout.shapes[0].label.text]") == [4, "warm-up"]
+    tab.go("Uncertainty")
+    tab.click("Finish at full speed")
+    tab.see("Behind the verdict")
+    chart = tab.page.locator(".nmf-plot[data-name^=c]:has(.js-fill)").first
+    assert chart.evaluate("p => p.data.filter(trace => trace.fill).length") == 2
+    box = chart.locator(".nsewdrag").bounding_box()
+    tab.page.mouse.click(box["x"] + box["width"] * 20 / 79, box["y"] + 20)
+    tab.see("at Wavelength (nm) 420")
+
+
+def test_the_first_screen_holds_it_all_and_zoom_and_charts_outlast_frames(visit):
+    tab = visit()
+    tab.click("Play")
+    tab.reach(3)
+    for part in (*map(tab.plot, ("objective", "sigma2", "bases")), tab.page.get_by_label("Rank", exact=True).last):
+        box = part.bounding_box()
+        assert box["y"] + box["height"] <= 768
+    plot = tab.plot("objective")
+    plot.evaluate("p => p.marked = true")
+    box = plot.locator(".nsewdrag").bounding_box()
+    tab.page.mouse.move(box["x"] + 30, box["y"] + 30)
+    tab.page.mouse.down()
+    tab.page.mouse.move(box["x"] + 130, box["y"] + 110, steps=5)
+    tab.page.mouse.up()
+    tab.reach(tab.steps + 2)
+    zoomed = plot.evaluate("p => [p.layout.xaxis.autorange, p.layout.xaxis.range]")
+    tab.reach(tab.steps + 10)
+    tab.click("Pause")
+    tab.see("Paused")
+    assert zoomed[0] is False
+    assert plot.evaluate("p => [p.marked, p.layout.xaxis.range]") == [True, zoomed[1]]
+    steps = int(tab.page.locator(".nmf-status").inner_text().split()[1].rstrip("."))
+    tab.click("Step")
+    tab.see(f"Step {steps + 1}. Paused")
+    tab.page.get_by_label("Scrub through the run").fill("2")
+    tab.see(f"Step 2 of {steps + 1}, looking back")
+
+
+def test_a_run_survives_page_changes_and_a_refresh(visit):
+    tab = visit(ENDLESS)
+    tab.click("Play")
+    tab.reach(20)
+    tab.go("Data")
+    tab.see("Prepare the data")
+    tab.page.reload()
+    tab.see("Prepare the data")
+    tab.go("Fit")
+    tab.see("Running")
+    tab.reach(21)
+    assert tab.page.get_by_role("button", name="Pause").is_enabled()
+
+
+def test_visitors_never_see_each_other_even_with_a_pasted_address(visit, tmp_path):
+    owner = visit("/data")
+    owner.upload(write_spectra(tmp_path / "private.csv"))
+    owner.see("12 spectra")
+    owner.click("Fit these data")
+    owner.reach(5)
+    other = visit(owner.page.url)
+    other.see("a link never shares")
+    other.see("This is the start")
+    other.go("Data")
+    other.see("100 photographs")
+    assert "private" not in other.page.content()
+    assert other.page.request.get(next(url for url in owner.requests if "/frame/" in url)).status == 404
+    owner.page.reload()
+    owner.go("Data")
+    owner.see("private.csv")
+
+
+def test_names_stay_text(visit, tmp_path):
+    names = ["=1+1", "<b>x</b>", "![](x)"]
+    tab = visit("/data")
+    np.savetxt(
+        path := tmp_path / "![](x) $a$ :smile:.csv",
+        np.c_[1:9, np.eye(8)[:, :3]],
+        delimiter=",",
+        header=",".join(["<i>nm</i>", *names]),
+        comments="",
+    )
+    tab.upload(path)
+    tab.see("3 spectra")
+    tab.see("<b>x</b>")
+    assert tab.plot("samples").locator(".legendtext").all_text_contents() == names
+    assert path.name in tab.page.get_by_test_id("stMain").inner_text().replace("\u2060", "")
+    assert not any(url.endswith("/x") for url in tab.requests)
+
+
+def test_downloads_and_opening_a_saved_run(visit, tmp_path):
+    tab = visit("/bases?data=parts&method=gibbs&max_iter=300")
+    tab.click("Fit now")
+    tab.plot("shares")
+    with tab.page.expect_download() as picture:
+        tab.plot("shares").hover()
+        tab.plot("shares").locator("[data-title='Download as PNG']").click()
+    assert Image.open(picture.value.path()).format == "PNG"
+    tab.page.get_by_test_id("stPopoverButton").click()
+    for label in ("Bases (PNG)", "Bands of the bases", "Draws for ArviZ", "Python script", "The whole run"):
+        with tab.page.expect_download() as download:
+            tab.click(label)
+        download.value.save_as(path := tmp_path / download.value.suggested_filename)
+        assert path.stat().st_size > 100
+    assert nmf.load(path).steps == 300
+    other = visit("/data")
+    other.upload(path)
+    other.see("The run is open")
+    other.go("Fit")
+    other.see("Sweep 300")
+
+
+def test_one_of_each_real_format_reaches_a_fit(visit, real_data):
+    tab = visit("/data?data=toy&method=hals&rank=2&max_iter=10")
+    cases = [
+        "witec_map_wide.txt",
+        "cary300_pairs.xlsx",
+        "uvvis_kinetics_blocks.jdx",
+        "nir_multi.spc",
+        "bundles_v73.mat",
+    ]
+    for pattern in [*cases, "imagej_stack_float32.tif", "rgb_lzw.tif", "envi_ftir_bip.*"]:
+        files = sorted((real_data / "formats").glob(pattern))
+        tab.see("Or a whole folder")
+        tab.upload(files)
+        tab.page.get_by_test_id("stMain").get_by_text(files[0].name if len(files) == 1 else "2 files").wait_for()
+        if len(files) > 1:
+            tab.click("Remove the baseline")
+            tab.see("Applied: remove a baseline")
+        tab.click("Fit these data")
+        tab.see("Finished")
+        assert tab.steps == 10
+        tab.go("Data")
+
+
+@pytest.mark.parametrize("page", ["data", "fit", "bases", "uncertainty", "compare", "rank"])
+def test_deep_links_keep_their_page_and_settings(visit, page):
+    tab = visit(f"/{page}?data=raman&rank=4&seed=oops")
+    tab.see("cannot be used")
+    tab.page.wait_for_url(f"**/{page}?data=raman&method=mu&rank=4&tab=*")
+    assert "seed" not in tab.page.url

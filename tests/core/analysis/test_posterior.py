@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+from arviz_stats.base import array_stats
+
+import nmf_core as nmf
+from benchmarks.calibration import p_values
+from benchmarks.problems import GENERATED
+from nmf_core import synthetic
+from nmf_core.analysis.comparison import relative_error
+from nmf_core.chains import history
+
+
+def posterior(data, rank=3, **options):
+    return nmf.fit(data, rank, "gibbs", **options).posterior()
+
+
+@pytest.mark.parametrize("noise", ["single", "feature"])
+@pytest.mark.parametrize("missing", [0, 0.25])
+def test_simulation_based_calibration(noise, missing):
+    assert p_values(200, missing, noise).min() > 1e-3
+
+
+def test_summaries_are_those_of_the_draws_and_the_verdict_holds_for_all_entries():
+    run = nmf.fit(synthetic.toy(), 3, "gibbs")
+    post = run.posterior(0.9)
+    for band in (post.bases, post.weights, post.sigma2):
+        flat = band.draws.reshape(-1, *band.draws.shape[2:]).astype(float)
+        expected = flat.mean(axis=0), flat.std(axis=0), *np.quantile(flat, [0.05, 0.95], axis=0, method="weibull")
+        np.testing.assert_allclose([band.mean, band.sd, band.lower, band.upper], expected, rtol=1e-4, atol=1e-7)
+    np.testing.assert_allclose(np.linalg.norm(post.bases.draws, axis=-1), 1, rtol=1e-5)
+    np.testing.assert_allclose(run.weights @ run.bases, post.weights.mean @ post.bases.mean, rtol=1e-4)
+    assert post.converged
+    assert np.quantile(array_stats.rhat(post.bases.draws, chain_axis=0, draw_axis=1), 0.95) <= 1.01
+    assert np.quantile(array_stats.ess(post.bases.draws, chain_axis=0, draw_axis=1), 0.05) >= 400
+
+
+@pytest.mark.parametrize("name", GENERATED)
+def test_bands_hold_the_truth(name):
+    posts = [posterior(GENERATED[name](seed=seed), max_iter=1500, tol=0) for seed in range(200, 212)]
+    if name in ("toy", "quiet"):
+        assert 0.92 <= np.mean([post.coverage(post.bases.range) for post in posts]) <= 0.98
+    assert np.mean([post.coverage(post.ambiguity().bases) for post in posts]) >= 0.95
+    ratio = np.mean([post.ambiguity().ratio for post in posts])
+    assert ratio <= 1.2 if name == "toy" else ratio > 1.5
+    assert name == "peaks" or posts[0].ambiguity().summary.startswith("Noise" if name == "toy" else "Ambiguity")
+
+
+def test_ambiguity_equals_the_closed_form_at_rank_two():
+    rng = np.random.default_rng(0)
+    weights, bases = rng.uniform(0.3, 1, (25, 2)), rng.uniform(0.2, 1, (2, 30))
+    post = posterior(weights @ bases + rng.normal(0, 1e-5, (25, 30)), 2)
+    for k, own in enumerate(nmf.match(post.bases.mean, bases)[1]):
+        reach = np.linspace(-(bases[k] / bases[1 - k]).min(), (weights[:, 1 - k] / weights[:, k]).min(), 500)
+        family = nmf.matching.unit(bases[k] + reach[:, None] * bases[1 - k])
+        np.testing.assert_allclose(post.ambiguity().bases.lower[own], family.min(axis=0), atol=2e-3)
+        np.testing.assert_allclose(post.ambiguity().bases.upper[own], family.max(axis=0), atol=2e-3)
+    assert post.ambiguity().summary.startswith("Ambiguity dominates")
+
+
+def test_textbook_gibbs_on_clean_data_is_not_converged():
+    post = posterior(GENERATED["clean peaks"](), moves="textbook")
+    assert not post.converged
+    assert "Textbook" in post.reasons[-1]
+
+
+def test_a_short_run_is_still_mixing_and_can_go_on():
+    run = nmf.fit(synthetic.toy(), 3, "gibbs", max_iter=60)
+    assert run.posterior().status == "mixing"
+    assert "more sweeps" in run.posterior().verdict
+    assert run.extend(10_000).proceed().posterior().converged
+
+
+@pytest.mark.parametrize(("name", "rank"), [("faces", 16), ("digits", 12)])
+def test_different_solutions_are_not_averaged(name, rank):
+    data = nmf.example(name)
+    run = nmf.fit(data, rank, "gibbs", max_iter=1500)
+    post = run.posterior()
+    means = zip(post.weights.draws.mean(axis=1), post.bases.draws.mean(axis=1), strict=True)
+    assert not post.converged
+    assert (
+        relative_error(data.matrix, run.weights, run.bases)
+        <= min(relative_error(data.matrix, *m) for m in means) * 1.002
+    )
+    if name == "digits":
+        assert "different solutions" in post.verdict
+        assert nmf.match(run.posterior(solution=1).bases.mean, post.bases.mean)[2].max() > 5
+
+
+def test_surplus_components_are_labelled_and_spoil_nothing():
+    data = synthetic.toy()
+    post = posterior(data, 5)
+    live = np.setdiff1d(range(5), post.surplus)
+    assert post.converged
+    assert post.shared.tolist() == live.tolist()
+    assert len(live) == 3
+    assert nmf.match(post.bases.mean[live], data.truth.bases)[2].max() < 15
+
+
+def test_a_component_keeps_its_index_from_warm_up_to_the_end():
+    run = nmf.start(synthetic.mixtures(), 3, "gibbs").advance(80)
+    early = run.bases
+    assert run.trace["objective"][0, -1] == pytest.approx(
+        ((run.data.matrix - run.weights @ early) ** 2).sum(), rel=1e-5
+    )
+    assert nmf.match(run.proceed().bases, early)[1].tolist() == [0, 1, 2]
+
+
+def test_uneven_noise_is_noticed_and_the_remedy_measures_it():
+    truth, sd = synthetic.toy(150, 60, noise=0), np.geomspace(0.05, 0.6, 60)
+    x = truth.matrix + np.random.default_rng(0).normal(size=truth.matrix.shape) * sd
+    single, each = (nmf.fit(x, 3, "gibbs", noise=noise, max_iter=600) for noise in ("single", "feature"))
+    assert single.check_residuals().uneven
+    assert not each.check_residuals().uneven
+    assert not each.check_residuals().structured
+    assert each.posterior().feature_sigma2.range.coverage(sd**2) > 0.8
+
+
+@pytest.mark.parametrize("name", GENERATED)
+def test_residuals_are_structured_only_when_a_component_is_missing(name):
+    right, low = (nmf.fit(GENERATED[name](seed=3), rank, "gibbs", max_iter=400).check_residuals() for rank in (3, 1))
+    assert (right.uneven, right.structured, low.structured) == (False, False, True)
+
+
+def test_missing_entries_get_honest_intervals_and_the_mode_lies_in_the_band():
+    data = synthetic.toy(40, noise=0.5)
+    hidden = np.random.default_rng(0).uniform(size=data.matrix.shape) < 0.25
+    post = posterior(np.where(hidden, np.nan, data.matrix))
+    inside = [
+        (band.lower <= row) & (row <= band.upper)
+        for band, row in zip(map(post.predict, range(40)), data.matrix, strict=True)
+    ]
+    assert 0.92 < np.array(inside)[hidden].mean() < 0.98
+    assert post.bases.range.coverage(post.mode()[1]) > 0.75
+
+
+def test_known_spectra_narrow_the_bands():
+    data = GENERATED["broad"]()
+    free, helped = posterior(data), posterior(data, known=data.truth.bases[:2])
+    assert helped.ambiguity().weights.width.mean() < 0.8 * free.ambiguity().weights.width.mean()
+
+
+def test_stored_draws_stay_bounded(monkeypatch):
+    monkeypatch.setattr(history, "BYTES", 200_000)
+    run = nmf.start(synthetic.toy(), 3, "gibbs")
+    for _ in range(8):
+        stores = run.advance(1700).solver.history
+        assert 90_000 < stores.bases.nbytes <= 200_000 >= stores.weights.nbytes
+        assert 500 <= len(stores.probes.sweeps) <= 1024
+        assert len(set(np.diff(stores.bases.sweeps))) == 1
+
+
+def test_no_posterior_without_draws():
+    with pytest.raises(nmf.InputError, match="gibbs"):
+        nmf.fit(synthetic.toy(), 2).posterior()
+    with pytest.raises(nmf.InputError, match="too few"):
+        nmf.start(synthetic.toy(), 2, "gibbs").posterior()

@@ -1,0 +1,64 @@
+import threading
+
+import numpy as np
+import pytest
+from scipy.special import gammaln, logsumexp
+
+import nmf_core as nmf
+from benchmarks.problems import GENERATED
+from nmf_core.analysis import evidence
+
+
+@pytest.mark.parametrize(("name", "rank"), [("toy", 2), ("quiet", 5), ("peaks", 3), ("clean peaks", 2)])
+def test_finds_the_true_rank(name, rank):
+    data = GENERATED[name](rank=rank, seed=11)
+    scan = nmf.select_rank(data, range(1, 7), effort=0.3)
+    assert (scan.best, scan.clear) == (rank, True)
+    assert f"Rank {rank}" in scan.reason
+    np.testing.assert_allclose(scan.scree[:rank], np.linalg.svd(data.matrix, compute_uv=False)[:rank], rtol=1e-3)
+
+
+def test_says_so_when_the_curve_has_no_best():
+    scan = nmf.select_rank(GENERATED["quiet"](rank=5), [1, 2, 3], effort=0.1)
+    assert not scan.clear
+    assert "no clear best" in scan.reason
+
+
+def test_results_do_not_depend_on_the_cores_or_the_units():
+    x = GENERATED["toy"]().matrix
+    one, two, tiny = (nmf.RankScan(x * f, [2, 3], effort=0.1).run(n) for f, n in ((1, 1), (1, 2), (1e-12, 2)))
+    assert [(s.held_out, s.log_evidence) for s in one.scores] == [(s.held_out, s.log_evidence) for s in two.scores]
+    assert tiny.best == one.best
+
+
+def test_cancelling_keeps_what_is_done():
+    scan = nmf.RankScan(GENERATED["peaks"](), range(1, 40))
+    (worker := threading.Thread(target=scan.run)).start()
+    while not scan.scores:
+        worker.join(0.02)
+    scan.cancel()
+    worker.join()
+    assert 1 <= len(scan.scores) < 10
+
+
+@pytest.mark.parametrize("rank", [1, 2])
+@pytest.mark.parametrize("gap", [False, True])
+def test_marginal_likelihood_equals_brute_force(rank, gap):
+    x, rng = np.array([[1.0, 2.5, 0.4], [0.7, np.nan if gap else 3.1, 1.2]]), np.random.default_rng(0)
+    shape, scale, count = 3.0, 2.0, np.isfinite(x).sum()
+    models = rng.exponential(1 / 0.8, (10**6, 2, rank)) @ rng.exponential(1 / 1.5, (10**6, rank, 3))
+    power, errors = shape + count / 2, np.nansum((x - models) ** 2, axis=(1, 2))
+    likelihoods = gammaln(power) - gammaln(shape) + shape * np.log(scale) - power * np.log(scale + errors / 2)
+    expected = logsumexp(likelihoods) - np.log(10**6) - count / 2 * np.log(2 * np.pi)
+    priors = {"weights_rate": 0.8, "bases_rate": 1.5, "noise_shape": shape, "noise_scale": scale}
+    value, error = evidence.combine(
+        evidence.log_weights(evidence.annealing(x, rank, 5000, chains=16, **priors).proceed())
+    )
+    assert error < 0.05
+    assert value == pytest.approx(expected, abs=0.08)
+
+
+@pytest.mark.parametrize("ranks", [[], [0], [50], [1.5]])
+def test_bad_ranks_are_refused(ranks):
+    with pytest.raises(nmf.InputError):
+        nmf.select_rank(np.ones((5, 5)), ranks)

@@ -1,0 +1,75 @@
+import csv
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xarray
+
+import nmf_core as nmf
+from nmf_core import export
+from tests.core.methods import METHODS, data
+
+NAMES = ("=1+1", "@SUM(A1)", " -2+3", 'a,"b"\nc', "<b>x</b>")
+
+
+@pytest.fixture(scope="module")
+def run():
+    named = nmf.Dataset(
+        data(5, 8), axis=np.arange(8) * -1.5, axis_name="=axis", sample_names=NAMES, labels={"+t": list(NAMES)}
+    )
+    return nmf.fit(named, 2, "gibbs", max_iter=300)
+
+
+def rows(table):
+    return list(csv.reader(io.StringIO(table.decode("utf-8-sig"), newline=""), quoting=csv.QUOTE_NONNUMERIC))
+
+
+def test_tables_hold_the_exact_numbers_and_no_formula(run):
+    bases, weights = rows(export.bases_csv(run)), rows(export.weights_csv(run))
+    assert bases[0] == ["'=axis", "Component 1", "Component 2"]
+    np.testing.assert_array_equal(bases[1:], np.c_[run.data.axis, run.bases.T])
+    assert [row[0] for row in weights[1:]] == ["'=1+1", "'@SUM(A1)", "' -2+3", *NAMES[3:]]
+    assert (weights[0][1], weights[1][1]) == ("'+t", "'=1+1")
+    np.testing.assert_array_equal([row[2:] for row in weights[1:]], run.weights)
+
+
+def test_bands_and_draws(run, tmp_path):
+    post = run.posterior()
+    header, *table = rows(export.bands_csv(post))
+    assert header[3].startswith("Component 1 lower 95%")
+    np.testing.assert_array_equal(np.array(table)[:, [3, 12]].T, [post.bases.lower[0], post.ambiguity().bases.upper[1]])
+    (tmp_path / "draws.nc").write_bytes(export.draws_netcdf(post))
+    draws = xarray.open_datatree(tmp_path / "draws.nc", engine="h5netcdf")["posterior"]
+    assert draws["weights"].dims == ("chain", "draw", "sample", "component")
+    np.testing.assert_array_equal(draws["bases"], post.bases.draws)
+
+
+def test_exported_bases_read_back_as_known_spectra(tmp_path):
+    fitted = nmf.fit(nmf.example("mixtures"), 3, "hals")
+    (tmp_path / "bases.csv").write_bytes(export.bases_csv(fitted))
+    np.testing.assert_allclose(nmf.read(tmp_path / "bases.csv").matrix, fitted.bases)
+
+
+def repeat(run):
+    exec(export.script(run), scope := {})
+    return scope["run"]
+
+
+@pytest.mark.parametrize("options", METHODS.values(), ids=METHODS)
+@pytest.mark.parametrize("paused", [False, True])
+def test_the_script_repeats_the_run(options, paused):
+    example = nmf.prepare.remove_baseline(nmf.example("mixtures", samples=12, features=40, seed=4))
+    run = nmf.start(example, 3, seed=2, known=example.matrix[:1], max_iter=260, **options)
+    run.advance(33) if paused else run.proceed().advance(5)
+    np.testing.assert_array_equal(repeat(run).bases, run.bases)
+
+
+def test_no_name_becomes_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = "x'\"]); raise SystemExit #.npy"
+    np.save(name, data())
+    run = nmf.fit(nmf.read(name, orientation="rows"), 2)
+    np.testing.assert_array_equal(repeat(run).bases, run.bases)
+    source = {"files": [name], "options": {"orientation": "rows", "x=exit()#": 1}}
+    assert "exit()" not in export.script(nmf.fit(replace(run.data, source=source), 2))

@@ -1,0 +1,102 @@
+import io
+import json
+import zipfile
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nmf_core as nmf
+from nmf_core import storage
+from tests.core.methods import METHODS, assert_same, data
+
+FILES = Path(__file__).parent / "files"
+
+
+def saved(run):
+    run.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("options", METHODS.values(), ids=METHODS)
+@pytest.mark.parametrize("pause", [0, 7, 130, 420])
+def test_saving_loading_and_going_on_equals_a_straight_run(options, pause, tmp_path):
+    options = options | {"max_iter": 500, "tol": 0, "seed": 3}
+    nmf.start(data(missing=0.1), 3, **options).advance(pause).save(tmp_path / "run.nmf")
+    assert_same(nmf.load(tmp_path / "run.nmf").proceed(), nmf.fit(data(missing=0.1), 3, **options))
+
+
+def test_everything_about_the_data_and_the_settings_comes_back():
+    example = nmf.example("mixtures", samples=12, features=30)
+    example = replace(
+        example, sample_names=tuple("abcdefghijk="), labels={"array": [np.nan, *range(11)]}, map_shape=(3, 4)
+    )
+    example = replace(nmf.prepare.crop(example, 0.1, 1), truth=example.truth)
+    first = np.ones((12, 2)), np.ones((2, 27))
+    run = nmf.fit(example, 2, "gibbs", init=first, known=np.arange(27.0), bases_rate=np.full((2, 27), 2.0), max_iter=20)
+    again = nmf.load(io.BytesIO(saved(run)))
+    for one, other in ((run.data, again.data), (run.settings, again.settings), (run.data.truth, again.data.truth)):
+        for name in {field.name for field in fields(one)} - {"truth"}:
+            np.testing.assert_equal(getattr(one, name), getattr(other, name))
+    assert again.seconds == run.seconds
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_files_of_format_1_open_whole_and_go_on(name):
+    path = FILES / f"format-1-{name.replace(' ', '-')}.nmf"
+    run, stored = nmf.load(path), np.load(path)
+    np.testing.assert_array_equal(run.data.matrix, stored["data/matrix"])
+    np.testing.assert_allclose(run.bases, stored["bases"], atol=1e-9)
+    np.testing.assert_allclose(run.weights, stored["weights"], atol=1e-9)
+    assert run.steps == 30
+    assert run.advance(30).trace["sigma2"][..., -1].mean() < 3 * run.trace["sigma2"][..., 29].mean()
+
+
+def test_a_newer_file_says_so():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("run.json", json.dumps({"format": storage.FORMAT, "version": storage.VERSION + 1}))
+    with pytest.raises(nmf.InputError, match="newer"):
+        nmf.load(file)
+
+
+@given(st.floats(0, 0.999), st.booleans())
+def test_damage_is_refused_or_harmless(where, cut):
+    whole = (FILES / "format-1-gibbs.nmf").read_bytes()
+    at = int(where * len(whole))
+    try:
+        run = nmf.load(io.BytesIO(whole[:at] + (b"" if cut else bytes([whole[at] ^ 0x55]) + whole[at + 1 :])))
+    except nmf.InputError as error:
+        assert "damaged" in str(error)  # noqa: PT017
+    else:
+        assert_same(run, nmf.load(io.BytesIO(whole)))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("state/chain0/order", np.array([0, 99])), ("state/chain0/bases", np.ones((2, 2))), ("traces", np.array([{}]))],
+)
+def test_a_tampered_state_or_a_pickle_never_reaches_the_sampler(name, value):
+    with zipfile.ZipFile(FILES / "format-1-gibbs.nmf") as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
+        np.save(array := io.BytesIO(), value)
+        for member in old.namelist():
+            new.writestr(member, array.getvalue() if member == f"{name}.npy" else old.read(member))
+    with pytest.raises(nmf.InputError, match="damaged"):
+        nmf.load(file)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    run, path = nmf.fit(data(), 2), tmp_path / "run.nmf"
+    run.save(path)
+    before = path.read_bytes()
+
+    def full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(np.lib.format, "write_array", full)
+    with pytest.raises(nmf.InputError, match="No space"):
+        run.advance(1).save(path)
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
