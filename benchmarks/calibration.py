@@ -43,6 +43,4 @@ def main() -> None:
     for noise in ("single", "feature"):
         for missing in (0.0, 0.25):
             least = p_values(2000, missing, noise, seed=1).min()
-            print(
-                f"| calibration, 2,000 data sets, {noise} σ², {missing:.0%} missing: least of 5 p-values | {least:.3f} | | |"
-            )
+            row(f"Least of 5 p-values, 2,000 data sets, noise `{noise}`, {missing:.0%} missing", f"{least:.3f}")

@@ -106,9 +106,12 @@ class Problem:
         return (second, first) if self.bases_are_long else (first, second)
 
     def new_block(self, rank: int) -> Array:
-        """Scratch space for as many rows as stay in cache between two products."""
+        """Scratch space for as many rows as stay in cache between two products; fewer if they are copied."""
         width = self.grid.values.shape[1]
-        return aligned(int(np.clip(min(2**15 // width, 2**12 // rank) // 32 * 32, 32, 256)), width)
+        return aligned(
+            int(np.clip(min((2**14 if len(self.grid.columns) else 2**16) // width, 2**12 // rank) // 32 * 32, 32, 256)),
+            width,
+        )
 
     def gaps_in(self, rows: slice) -> tuple[slice, tuple[Array, Array]]:
         """For a slab of the working matrix: its gaps' places among all gaps, and their indices within it."""

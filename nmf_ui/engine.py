@@ -4,6 +4,7 @@ import gc
 import subprocess
 import sys
 import threading
+import time
 from typing import Any
 
 import nmf_core as nmf
@@ -34,32 +35,26 @@ def wait(name: str = "gibbs") -> None:
     _READY[name].wait()
 
 
-def _load_gibbs() -> nmf.Posterior:
-    post = nmf.fit(nmf.example("toy"), 2, "gibbs", max_iter=40).posterior()
-    post.ambiguity()
-    return post
-
-
 def _load_all() -> None:
     try:
         from nmf_core.kernels.products import was_cached
 
-        helper = None
+        toy, helper = abs(nmf.example("toy").matrix), None
         if not was_cached():  # numba compiles on one core, so a second process takes the largest kernel
             _COLD.set()
-            helper = subprocess.Popen([sys.executable, "-c", f"import sys; sys.path[:] = {sys.path!r}; {_HELP}"])
-        for name, options in _OPTIMISERS.items():
-            nmf.start(abs(nmf.example("toy").matrix), 2, **options)
-            _READY[name].set()
-        from nmf_core.kernels import draws
-
-        _ = draws.entries(0, 1, 1), draws.variances(1, 1, 1, 1, 1)
+            code = f"import sys; sys.path[:] = {sys.path!r}; import nmf_core; nmf_core.start([[1]], 1, 'gibbs')"
+            helper = subprocess.Popen([sys.executable, "-c", code])
         _limit_blas()
+        for name, options in _OPTIMISERS.items():
+            nmf.start(toy, 2, **options)
+            _READY[name].set()
+        _load_small_kernels()
         if helper:
             helper.wait()
-        post = _load_gibbs()
+        run = nmf.fit(toy, 2, "gibbs", max_iter=40)
         _READY["gibbs"].set()
-        _ = post.verdict  # imports arviz-stats, which is slow
+        time.sleep(0 if helper else 2)  # the first page is being drawn about now, and needs the interpreter more
+        _ = run.posterior().ambiguity(), run.posterior().verdict  # the second imports arviz-stats, which is slow
         _limit_blas()
         gc.freeze()  # what is loaded by now stays, and collections need not visit it
     finally:  # if loading failed, each run meets the error itself and reports it
@@ -67,7 +62,10 @@ def _load_all() -> None:
             event.set()
 
 
-_HELP = "from nmf_ui import engine; engine._load_gibbs()"
+def _load_small_kernels() -> None:
+    from nmf_core.kernels import draws
+
+    _ = draws.entries(0, 1, 1), draws.variances(1, 1, 1, 1, 1)
 
 
 def _limit_blas() -> None:

@@ -54,6 +54,13 @@ class Player:
     def steps(self) -> int:
         return self.snapshots[-1].steps if self.snapshots else 0
 
+    @property
+    def frame_pause(self) -> float:
+        """Milliseconds that a browser should leave between frames: drawing takes a core from the work."""
+        if self.run is None:
+            return 500 if engine.is_compiling() else 0
+        return 0 if self.paced and not self._hurried else min(500 * self.run.seconds, 500)
+
     def wait_until_ready(self, seconds: float) -> None:
         self._ready.wait(seconds)
 
@@ -72,6 +79,10 @@ class Player:
         self.playing = self._hurried = False
         self.job.cancel()
         self.job.wait(patience)
+
+    def discard(self) -> None:
+        self.pause(0)
+        self.run, self.data, self.snapshots, self.trace = None, nmf.Dataset(np.ones((1, 1))), [], {}
 
     def step(self) -> None:
         self._follow_with(lambda job, run: self._advance(run, 1))
@@ -111,8 +122,8 @@ class Player:
             job.report(0)
             began = time.perf_counter()
             pace = run.seconds / run.steps if run.steps >= 20 else run.solver.cost * 1e-9
-            steps = min(max(int(FRAME / pace), 1), max(run.steps, 20))
             paced = self.paced and not self._hurried
+            steps = min(max(int((FRAME if paced else 3 * FRAME) / pace), 1), max(run.steps, 20))
             self._advance(run, min(steps, max(int(run.steps * _GROWTH), 1)) if paced else steps)
             if paced:
                 job.cancelled.wait(max(FRAME, jobs.active() / 120) - (time.perf_counter() - began))

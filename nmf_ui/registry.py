@@ -1,5 +1,6 @@
 """All visitors of this server. Stops the work of those who left, and keeps their memory under a cap."""
 
+import gc
 import os
 import threading
 import time
@@ -14,6 +15,7 @@ COOKIE = "nmf_explorer"
 MEMORY_CAP = int(os.environ.get("NMF_EXPLORER_MEMORY_MB", "2000")) * 2**20
 MOST_VISITORS = 500
 GRACE = 10  # seconds without a connection, such as a refresh, that a run survives
+REFRESH = 3  # the same for data, when memory is short
 IDLE = 120  # seconds without a click after which a connected visitor's data may be dropped
 
 Key = tuple[str, str]  # the browser's cookie and the tab's id
@@ -56,9 +58,11 @@ class Registry:
     def _keep_tidy(self) -> None:
         while True:
             time.sleep(1)
-            self.tidy(time.monotonic())
+            if self.tidy(time.monotonic()):
+                gc.collect()  # a player and its job refer to each other
 
-    def tidy(self, now: float) -> None:
+    def tidy(self, now: float) -> bool:
+        """Returns whether any visitor was dropped."""
         with self._lock:
             for key, visitor in self._visitors.items():
                 if is_connected(visitor.session):
@@ -72,12 +76,13 @@ class Registry:
             for key in sorted(by_age, key=lambda key: key not in self._absent):
                 visitor = self._visitors[key]
                 left, idle = (
-                    now - self._absent.get(key, now) > GRACE,
+                    now - self._absent.get(key, now) > REFRESH,
                     now - visitor.seen > IDLE and not visitor.busy,
                 )
                 if (total > MEMORY_CAP or len(self._visitors) > MOST_VISITORS) and (left or idle):
                     total -= sizes[key]
                     self._drop(key)
+            return len(self._visitors) < len(sizes)
 
     def _drop(self, key: Key) -> None:
         visitor = self._visitors.pop(key)

@@ -2,6 +2,7 @@
 
 import gzip
 import secrets
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -73,7 +74,8 @@ def _frame(request: Request) -> Response:
     feed = visitor and visitor.feeds.get(request.path_params["name"])
     if not feed:
         return Response(status_code=404)
-    frame = feed(int(at) if at.isdecimal() and len(at) < 9 else None) | {"pause": REGISTRY.frame_pause()}
+    frame = feed(int(at) if at.isdecimal() and len(at) < 9 else None)
+    frame["pause"] = max(frame.get("pause", 0), REGISTRY.frame_pause())
     return Response(to_json(frame), media_type="application/json", headers={"cache-control": "no-store"})
 
 
@@ -83,6 +85,7 @@ def routes() -> list[Route]:
 
 @asynccontextmanager
 async def lifespan(_app: Any) -> AsyncIterator[None]:
+    sys.setswitchinterval(0.001)  # a request hands the interpreter over many times, and waits this long at each
     engine.start()
     yield
     REGISTRY.stop_all()

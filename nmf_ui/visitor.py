@@ -137,8 +137,10 @@ class Visitor:
             job.cancel()
 
     def clear(self) -> None:
-        """Let go of all that is large. Widgets' callbacks may hold on to the visitor itself for a while."""
-        self.files, self.kept, self.known = [], [], None
+        """Let go of all that is large. Streamlit holds on to widgets' callbacks, and so to us, for a while."""
+        for player in self._players():
+            player.discard()
+        self.files, self.kept, self.known, self.view = [], [], None, {"paced": True}
         self.use_example(FIRST_EXAMPLE)
         self.own = None
 

@@ -53,7 +53,7 @@ def frame(_: int | None) -> Frame:
         scan.ranks, scores, scan.scree, scan.best if scores and not running and scan.clear else None
     )
     state = {"progress": scan.progress, "status": f"{len(scores)} of {len(scan.ranks)} ranks done"} if running else {}
-    return {"running": running, "figures": figures} | state
+    return {"running": running, "figures": figures, "pause": 400} | state
 
 
 board.live("ranks", visitor, frame, "held_out evidence / bic scree", "max(460px, 100vh - 250px)")

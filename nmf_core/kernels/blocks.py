@@ -4,9 +4,14 @@ The data are held as ``values`` ≈ ``long.T @ short``, where ``long`` (rank, ro
 longer side. Missing entries are stored as zeros; ``filled`` holds their stand-ins, in row order.
 """
 
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
 from nmf_core.dataset import Array
 from nmf_core.kernels import helper
-from nmf_core.kernels.products import add_product, row_products
+from nmf_core.kernels.products import add_product
 from nmf_core.problem import Grid
 
 
@@ -49,12 +54,25 @@ def scale(x: Array, factor: float) -> None:
         x[i] *= factor
 
 
+@intrinsic
+def _flat(_typing: Any, matrix: Any, size: Any) -> Any:
+    """The first ``size`` entries of a contiguous matrix as one row. ``reshape`` would need reference counting."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        view = context.make_array(matrix)(context, builder, arguments[0])
+        view.shape = builder.insert_value(builder.insert_value(view.shape, arguments[1].type(1), 0), arguments[1], 1)
+        return view._getvalue()
+
+    return matrix(matrix, types.intp), generate
+
+
 @helper
 def fill_block(grid: Grid, filled: Array, start: int, stop: int, block: Array) -> bool:
     """Copy rows to ``block`` with their stand-ins, if they have any gaps, and say whether they have."""
     if grid.starts[start] == grid.starts[stop]:
         return False
-    copy(grid.values[start:stop], block)
+    size = (stop - start) * block.shape[1]  # as one long row
+    copy(_flat(grid.values[start:], size), _flat(block, size))
     for i in range(start, stop):
         row, first, last = block[i - start], grid.starts[i], grid.starts[i + 1]
         columns, values = grid.columns[first:last], filled[first:last]
@@ -72,25 +90,27 @@ def set_gaps(grid: Grid, start: int, stop: int, block: Array, value: float) -> N
 
 
 @helper
+def _model_rows(long: Array, short: Array, start: int, stop: int, block: Array) -> None:
+    size = (stop - start) * block.shape[1]
+    clear(_flat(block, size), size)
+    add_product(long[:, start:stop].T, short, block[: stop - start])
+
+
+@helper
 def model_block(grid: Grid, long: Array, short: Array, start: int, stop: int, block: Array) -> None:
     """Write the model's rows to ``block``, with zeros where the data have gaps."""
-    clear(block[: stop - start], grid.width)
-    add_product(long[:, start:stop].T, short, block[: stop - start])
+    _model_rows(long, short, start, stop, block)
     set_gaps(grid, start, stop, block, 0.0)
 
 
 @helper
-def project(grid: Grid, filled: Array, factor: Array, onto_long: bool, out: Array, block: Array) -> None:
-    """``out = factor @ values.T`` for the long side, ``factor @ values`` for the short one."""
-    if not onto_long:
-        clear(out, grid.width)
+def project(grid: Grid, filled: Array, long: Array, out: Array, block: Array) -> None:
+    """``out = long @ values``."""
+    clear(out, grid.width)
     for start in range(0, len(grid.values), len(block)):
         stop = min(start + len(block), len(grid.values))
         rows = block[: stop - start] if fill_block(grid, filled, start, stop, block) else grid.values[start:stop]
-        if onto_long:
-            row_products(factor, rows[:, : grid.width], out[:, start:stop])
-        else:
-            add_product(factor[:, start:stop], rows[:, : grid.width], out)
+        add_product(long[:, start:stop], rows[:, : grid.width], out)
 
 
 @helper
@@ -119,8 +139,7 @@ def refill(grid: Grid, long: Array, short: Array, filled: Array, block: Array) -
         stop = min(start + len(block), len(grid.values))
         if grid.starts[start] == grid.starts[stop]:
             continue
-        clear(block[: stop - start], grid.width)
-        add_product(long[:, start:stop].T, short, block[: stop - start])
+        _model_rows(long, short, start, stop, block)
         for i in range(start, stop):
             row, first, last = block[i - start], grid.starts[i], grid.starts[i + 1]
             columns, values = grid.columns[first:last], filled[first:last]

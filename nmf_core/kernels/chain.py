@@ -4,17 +4,19 @@ from typing import NamedTuple
 
 from nmf_core.dataset import Array
 from nmf_core.kernels import helper, kernel
-from nmf_core.kernels.blocks import project, quick_error, refill, residuals
+from nmf_core.kernels.blocks import clear, fill_block, project, quick_error, refill, residuals
 from nmf_core.kernels.conditionals import (
     Factor,
+    cholesky,
     draw_columns,
-    draw_factor,
     draw_feature_variances,
     draw_gaps,
+    draw_row,
     draw_variance,
+    standardise_row,
 )
 from nmf_core.kernels.moves import collapsed_shear, scale_move, shear
-from nmf_core.kernels.products import row_products
+from nmf_core.kernels.products import add_product, row_products
 from nmf_core.kernels.random import uniform
 from nmf_core.kernels.tracking import Tracker, follow, write_probes, write_rows
 from nmf_core.problem import Grid
@@ -37,7 +39,6 @@ class Chain(NamedTuple):
     state: Array  # of the random generator
     mix: Array  # how many of each move a sweep makes
     gains: Array  # what they have achieved: the share of columns kept, or squared jumps in Gibbs steps
-    done: Array
     square: Array
     block: Array
 
@@ -82,23 +83,53 @@ def _shears(chain: Chain, move: int, which: int, unit: float) -> None:
 
 
 @helper
+def _weigh(chain: Chain, factor: Factor, gram: Array) -> None:
+    """Write a factor's Gram matrix. Uneven noise weighs its columns, and leaves that copy in its scratch."""
+    weighted = factor.scratch[3:] if chain.by_feature else factor.values
+    for k in range(len(weighted) if chain.by_feature else 0):
+        row, values = weighted[k], factor.values[k]
+        for i in range(len(row)):
+            row[i] = values[i] * factor.precision[i]
+    row_products(weighted, factor.values, gram)
+
+
+@helper
+def _draw(chain: Chain, side: Factor, which: int, unit: float, jointly: bool, start: int, stop: int) -> None:
+    """Draw some columns of a factor, given its ``gram`` and ``cross``."""
+    count = stop - start
+    if jointly:
+        count = draw_columns(chain.state, side, unit, chain.square, start, stop)
+        chain.gains[COLUMNS, which] += (stop - start - count) / len(side.precision)
+    for k in range(side.held, len(side.values) if count else 0):
+        standardise_row(side, k, unit, start, stop)
+        draw_row(chain.state, side, k, start, stop, count)
+
+
+@helper
 def _half_sweep(grid: Grid, chain: Chain, which: int, unit: float) -> None:
+    """Draw the long (0) or the short (1) factor, then make the collapsed shears that integrate it out.
+
+    Where nothing changes the long factor afterwards, each block of the data serves both sides' products.
+    """
     side, other = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
-    rank, size = side.values.shape
-    weighted = other.values
-    if chain.by_feature:
-        weighted = other.scratch[2:]
-        for k in range(rank):
-            row, values = weighted[k], other.values[k]
-            for i in range(len(row)):
-                row[i] = values[i] * other.precision[i]
-    row_products(weighted, other.values, side.gram)
-    project(grid, chain.filled, weighted, which == 0, side.cross, chain.block)
-    for i in range(size):
-        chain.done[i] = False
-    if chain.mix[COLUMNS, which]:
-        chain.gains[COLUMNS, which] += draw_columns(chain.state, side, unit, chain.square, chain.done) / size
-    draw_factor(chain.state, side, unit, chain.done)
+    _weigh(chain, other, side.gram)
+    weighted = other.scratch[3:] if chain.by_feature else other.values
+    jointly = chain.mix[COLUMNS, which] > 0 and side.held == 0 and cholesky(side.gram, chain.square)
+    one_pass = not (chain.by_feature or chain.mix[COLLAPSED, 0] or chain.mix[LEVEL_COLLAPSED, 0])
+    if which == 0:
+        clear(other.cross, grid.width)
+        for start in range(0, len(grid.values), len(chain.block)):
+            stop = min(start + len(chain.block), len(grid.values))
+            has_gaps = fill_block(grid, chain.filled, start, stop, chain.block)
+            rows = (chain.block[: stop - start] if has_gaps else grid.values[start:stop])[:, : grid.width]
+            row_products(weighted, rows, side.cross[:, start:stop])
+            _draw(chain, side, which, unit, jointly, start, stop)
+            if one_pass:
+                add_product(side.values[:, start:stop], rows, other.cross)
+    else:
+        if not one_pass:
+            project(grid, chain.filled, weighted, side.cross, chain.block)
+        _draw(chain, side, which, unit, jointly, 0, grid.width)
     for move in range(COLLAPSED, MOVES):
         _shears(chain, move, which, unit)
 
@@ -131,7 +162,7 @@ def sweep(grid: Grid, chain: Chain, bases: Factor, heat: float) -> float:
         )
         unit = heat / variance
     if len(chain.filled):
-        draw_gaps(state, grid, long, short, unit, chain.filled)
+        draw_gaps(state, grid, long, short, unit, not chain.by_feature, chain.filled)
     for which in range(2):
         _half_sweep(grid, chain, which, unit)
     measure(grid, chain, True)

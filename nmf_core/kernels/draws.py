@@ -4,14 +4,13 @@ import numpy as np
 
 from nmf_core.dataset import Array
 from nmf_core.kernels import kernel
-from nmf_core.kernels.conditionals import draw_entry, draw_variance
-from nmf_core.kernels.random import new_state
+from nmf_core.kernels.conditionals import draw_variance
+from nmf_core.kernels.random import new_state, positive_normals
 
 
 @kernel
-def _entries(state: Array, mean: float, sd: float, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = draw_entry(state, mean / sd, 1 / sd)
+def _entries(state: Array, means: Array, out: Array) -> None:
+    positive_normals(state, means, out)
 
 
 @kernel
@@ -22,8 +21,8 @@ def _variances(state: Array, shape: float, scale: float, count: float, error: fl
 
 def entries(mean: float, sd: float, size: int, seed: int = 0) -> Array:
     """From N(mean, sd²) truncated to [0, ∞)."""
-    _entries(new_state(seed), float(mean), float(sd), out := np.empty(size))
-    return out
+    _entries(new_state(seed), np.full(size, mean / sd), out := np.empty(size))
+    return out * sd
 
 
 def variances(shape: float, scale: float, count: float, error: float, size: int, seed: int = 0) -> Array:

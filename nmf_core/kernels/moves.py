@@ -11,7 +11,7 @@ import numpy as np
 from nmf_core.dataset import Array
 from nmf_core.kernels import helper, inlined
 from nmf_core.kernels.blocks import dot, scale
-from nmf_core.kernels.conditionals import Factor, draw_entry, standardise_row
+from nmf_core.kernels.conditionals import Factor, draw_row, standardise_row
 from nmf_core.kernels.random import bounded_exponential, exponential, generalised_inverse_gaussian, uniform
 
 _LOW, _HIGH, _KNOTS = -36.0, 8.0, 32  # log Φ is tabulated on this range, at so many knots a unit
@@ -170,14 +170,15 @@ def collapsed_shear(state: Array, one: Factor, two: Factor, c: int, a: int, b: i
     """
     rank, size = two.values.shape
     standardise_row(two, c, unit, 0, size)
-    score, sharpness, speed = two.scratch[0], two.scratch[1], two.values[c]  # the row to redraw is scratch
+    score, spread, speed = two.scratch[0], two.scratch[1], two.values[c]  # the row to redraw is scratch
     line = line_through(one, two, c, a, b, speed)
     for j in range(size):
-        speed[j] *= sharpness[j]
+        speed[j] /= spread[j]
     t = _slice_sample(state, line, score, speed, two.scratch[2:])
     jump = t * t * dot(speed, speed)
     for j in range(size):
-        speed[j] = draw_entry(state, score[j] - t * speed[j], sharpness[j])
+        score[j] -= t * speed[j]
+    draw_row(state, two, c, 0, size, size)
     for k, step in ((a, t * line.u), (b, t * line.v)):
         if step != 0:
             slide(one.values[k], step, one.values[c])

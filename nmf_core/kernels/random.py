@@ -33,13 +33,15 @@ def new_state(seed: Any) -> Array:
 
 
 @inlined
-def bits(state: Array) -> Any:
-    a, b, c, count = state[0], state[1], state[2], state[3]
+def _step(a: Any, b: Any, c: Any, count: Any) -> tuple[Any, Any, Any, Any, Any]:
     result = a + b + count
-    state[0] = b ^ (b >> np.uint64(11))
-    state[1] = c + (c << np.uint64(3))
-    state[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + result
-    state[3] = count + np.uint64(1)
+    turned = (c << np.uint64(24)) | (c >> np.uint64(40))
+    return result, b ^ (b >> np.uint64(11)), c + (c << np.uint64(3)), turned + result, count + np.uint64(1)
+
+
+@inlined
+def bits(state: Array) -> Any:
+    result, state[0], state[1], state[2], state[3] = _step(state[0], state[1], state[2], state[3])
     return result
 
 
@@ -54,10 +56,10 @@ def exponential(state: Array) -> float:
     return -math.log(uniform(state))
 
 
-@helper
+@inlined
 def _tail_excess(state: Array, bound: float) -> float:
     """z − bound for a standard normal z above ``bound`` > 0 (Robert 1995); exact however far out."""
-    offset = 2 / (bound + math.sqrt(bound * bound + 4))
+    offset = 1 / (bound + 0.7)  # any is exact; this is close to the best
     while True:
         excess = exponential(state) / (bound + offset)
         gap, chance = 0.5 * (excess - offset) ** 2, uniform(state)
@@ -65,38 +67,73 @@ def _tail_excess(state: Array, bound: float) -> float:
             return excess
 
 
+@inlined
+def _ziggurat_point(word: Any) -> tuple[Any, float, bool]:
+    """A layer, a signed point in it, and whether that lies in the layer's core, as 99% do."""
+    layer = word & np.uint64(255)
+    z = (np.int64(word) >> 11) * 2.0**-52 * _EDGES[layer]
+    return layer, z, abs(z) < _EDGES[layer + np.uint64(1)]
+
+
 @helper
-def _ziggurat_edge(state: Array, layer: Any, z: float) -> float:
-    """Settle a point outside its layer's core: the draw, or NaN to try again."""
-    if layer == 0:
-        return math.copysign(_TAIL + _tail_excess(state, _TAIL), z)
-    height = _HEIGHTS[layer] + uniform(state) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
-    return z if height < math.exp(-0.5 * z * z) else math.nan
+def _settle(state: Array, layer: Any, z: float) -> float:
+    """Go on from a point outside its layer's core until there is a normal draw."""
+    while layer:
+        low, high = _HEIGHTS[layer], _HEIGHTS[layer + np.uint64(1)]
+        if low + uniform(state) * (high - low) < math.exp(-0.5 * z * z):
+            return z
+        layer, z, in_core = _ziggurat_point(bits(state))
+        if in_core:
+            return z
+    return math.copysign(_TAIL + _tail_excess(state, _TAIL), z)
 
 
 @inlined
 def normal(state: Array) -> float:
-    while True:
-        word = np.int64(bits(state))
-        layer = word & 255
-        z = (word >> 11) * 2.0**-52 * _EDGES[layer]
-        if abs(z) < _EDGES[layer + 1]:
-            return z
-        z = _ziggurat_edge(state, layer, z)
-        if z == z:
-            return z
+    layer, z, in_core = _ziggurat_point(bits(state))
+    return z if in_core else _settle(state, layer, z)
+
+
+@helper
+def normals(state: Array, out: Array) -> None:
+    """Many draws of :func:`normal`, twice as fast because the state stays in registers."""
+    a, b, c, count = state[0], state[1], state[2], state[3]
+    for i in range(len(out)):
+        word, a, b, c, count = _step(a, b, c, count)
+        layer, z, in_core = _ziggurat_point(word)
+        if not in_core:
+            state[0], state[1], state[2], state[3] = a, b, c, count
+            z = _settle(state, layer, z)
+            a, b, c, count = state[0], state[1], state[2], state[3]
+        out[i] = z
+    state[0], state[1], state[2], state[3] = a, b, c, count
+
+
+@inlined
+def _attempt(mean: float, z: float) -> float:
+    return mean + (z if mean > 0 else abs(z))
 
 
 @inlined
 def positive_normal(state: Array, mean: float) -> float:
     """N(mean, 1) truncated to [0, ∞)."""
-    if mean < -0.7:
+    if mean < -0.8:
         return _tail_excess(state, -mean)
     while True:
-        z = normal(state)
-        value = mean + (z if mean > 0 else abs(z))
+        value = _attempt(mean, normal(state))
         if not value < 0:
             return value
+
+
+@helper
+def positive_normals(state: Array, means: Array, out: Array) -> None:
+    """Many draws of :func:`positive_normal`. The first attempts, of which most succeed, are made in bulk."""
+    normals(state, out)
+    for i in range(len(out)):
+        out[i] = _attempt(means[i], out[i])
+    for i in range(len(out)):
+        if out[i] < 0:
+            out[i] = positive_normal(state, means[i])
 
 
 @helper

@@ -14,7 +14,7 @@ class Tracker(NamedTuple):
 
     reference: Array  # a running mean of the unit bases that favours recent draws
     order: Array
-    seen: Array  # (1,): how many draws the mean holds
+    seen: Array  # (1,): how many draws have been followed
     first_free: int  # components before this one have an identity and are never swapped
     lengths: Array
     likeness: Array
@@ -25,9 +25,14 @@ class Tracker(NamedTuple):
 def follow(tracker: Tracker, bases: Array) -> None:
     """Swap labels until no swap brings the bases closer to the reference, then update the reference."""
     rank, order, likeness = len(bases), tracker.order, tracker.likeness
-    row_products(tracker.reference, bases, likeness)
     for c in range(rank):
         tracker.lengths[c] = max(math.sqrt(dot(bases[c], bases[c])), 1e-150)
+    tracker.seen[0] += 1
+    period = 1 if bases.size < 2**15 else 8  # large bases are too well determined to swap from sweep to sweep
+    if (tracker.seen[0] - 1) % period:
+        return
+    row_products(tracker.reference, bases, likeness)
+    for c in range(rank):
         for k in range(rank):
             likeness[k, c] /= tracker.lengths[c]
     swapped = True
@@ -40,8 +45,7 @@ def follow(tracker: Tracker, bases: Array) -> None:
                     > likeness[k, order[k]] + likeness[c, order[c]] + 1e-12
                 ):
                     order[k], order[c], swapped = order[c], order[k], True
-    share = 8 / (tracker.seen[0] + 8)
-    tracker.seen[0] += 1
+    share = 8 / ((tracker.seen[0] - 1) // period + 8)
     for k in range(rank):
         mean, basis, weight = tracker.reference[k], bases[order[k]], share / tracker.lengths[order[k]]
         for i in range(len(mean)):

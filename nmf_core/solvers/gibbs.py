@@ -80,8 +80,8 @@ class Gibbs(Solver):
             size = len(missing)
             values, counts = aligned(rank, size), len(grid.values) * grid.width / size - missing
             values[:] = np.maximum(first, 1e-150)
-            arrays = np.ones(size), counts, np.zeros(size), np.zeros((rank, rank)), aligned(rank, size)
-            sides.append(Factor(values, rate, held, *arrays, aligned(rank + 2, size)))
+            arrays = np.ones(size), np.ones(size), counts, np.zeros(size), np.zeros((rank, rank)), aligned(rank, size)
+            sides.append(Factor(values, rate, held, *arrays, aligned(rank + 3, size), np.zeros(size, np.uint32)))
         return Chain(
             sides[0],
             sides[1],
@@ -94,7 +94,6 @@ class Gibbs(Solver):
             state=new_state(rng.integers(2**63)),
             mix=self.mix,
             gains=np.zeros(self.mix.shape),
-            done=np.zeros(len(grid.values), bool),
             square=np.zeros((rank, rank)),
             block=problem.new_block(rank),
         )

@@ -22,9 +22,10 @@ def _steps(grid: Grid, work: Work, momentum: Momentum, traces: Array) -> None:
 class Hals(Optimiser):
     passes = 3
     extrapolates = True
+    settling = 8
 
-    def steps(self, done: int, traces: Array) -> None:
-        _steps(self.problem.grid, self.work, self.momentum, traces)
+    def steps(self, work: Work, traces: Array) -> None:
+        _steps(self.problem.grid, work, self.momentum, traces)
 
 
 SOLVER = Hals

@@ -44,9 +44,9 @@ class ConditionalModes(Optimiser):
     def rates(self) -> Factors:
         return prior_rates(self.problem, self.settings)
 
-    def steps(self, done: int, traces: Array) -> None:
+    def steps(self, work: Work, traces: Array) -> None:
         prior = self.settings.noise_shape, noise_scale(self.problem, self.settings)
-        _steps(self.problem.grid, self.work, *prior, self.variance, traces)
+        _steps(self.problem.grid, work, *prior, self.variance, traces)
 
     def state(self) -> dict[str, Array]:
         return super().state() | {"variance": self.variance}

@@ -135,8 +135,8 @@ class KullbackLeibler(Optimiser):
             )
         super().__init__(problem, settings, rng)
 
-    def steps(self, done: int, traces: Array) -> None:
-        _steps(self.problem.grid, self.work, traces)
+    def steps(self, work: Work, traces: Array) -> None:
+        _steps(self.problem.grid, work, traces)
 
 
 SOLVER = KullbackLeibler

@@ -21,8 +21,6 @@ from nmf_core.problem import Grid, Problem
 from nmf_core.settings import Settings
 from nmf_core.solvers.optimiser import Optimiser
 
-_SETTLING = 10  # plain sweeps, whose error sets λ
-
 
 @helper
 def _log_volume(bases: Side, delta: float, scratch: Array) -> float:
@@ -76,24 +74,23 @@ class MinimumVolume(Optimiser):
     default_start = "spa"
     passes = 2
     extrapolates = True
+    settling = 20
 
     def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__(problem, settings, rng)
         self.penalty = np.array([0.0, 1.0])  # λ and δ
         self.scratch = np.zeros((4, settings.rank, settings.rank))
 
-    def steps(self, done: int, traces: Array) -> None:
-        for part in np.split(traces, [max(_SETTLING - done, 0)]):
-            _steps(self.problem.grid, self.work, self.bases, self.momentum, self.penalty, self.scratch, part)
-            done += len(part)
-            if done == _SETTLING and len(part):
-                self._choose_penalty(part[-1, 0])
+    def steps(self, work: Work, traces: Array) -> None:
+        _steps(self.problem.grid, work, self.bases, self.momentum, self.penalty, self.scratch, traces)
 
-    def _choose_penalty(self, error: float) -> None:
+    def settled(self, traces: Array) -> None:
+        """The error that the plain first steps reached sets λ."""
+        super().settled(traces)
         bases = self.current()[1]
         sums = np.maximum(bases.sum(axis=1), 1e-60)
         self.penalty[:] = (
-            self.settings.volume * 0.3 * error / len(bases),
+            self.settings.volume * 0.3 * traces[0] / len(bases),
             0.1 * np.mean((bases**2).sum(axis=1) / sums**2),
         )
         self.momentum.numbers[2] = self.momentum.best_traces[3] = np.inf

@@ -22,8 +22,8 @@ def _steps(grid: Grid, work: Work, traces: Array) -> None:
 class MultiplicativeUpdates(Optimiser):
     passes = 0
 
-    def steps(self, done: int, traces: Array) -> None:
-        _steps(self.problem.grid, self.work, traces)
+    def steps(self, work: Work, traces: Array) -> None:
+        _steps(self.problem.grid, work, traces)
 
 
 SOLVER = MultiplicativeUpdates

@@ -21,7 +21,7 @@ _NOTHING = np.zeros((0, 0))
 def _prime(grid: Grid, work: Work) -> None:
     """Form the products that a sweep expects the one before it to have left."""
     refill(grid, work.long.factor, work.short.factor, work.filled, work.block)
-    project(grid, work.filled, work.long.factor, False, work.short.cross, work.block)
+    project(grid, work.filled, work.long.factor, work.short.cross, work.block)
     gram(work.long.factor, work.long.gram, work.curvature)
 
 
@@ -31,6 +31,8 @@ class Optimiser(Solver):
     traces: ClassVar = {"objective": 2, "sigma2": 2, "kkt": 0, "cost": 2}
     passes = 1
     extrapolates = False
+    #: How many first steps take one pass and do not extrapolate. Haste at the start leads to worse minima.
+    settling = 0
 
     def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__(problem, settings, rng)
@@ -41,20 +43,22 @@ class Optimiser(Solver):
         self.bases = self._side(bases, self.held, settings.bases_sparsity, bases_rates)
         long, short = problem.sides(self.weights, self.bases)
         block = problem.new_block(rank)
+        # Weights go first, as in scikit-learn, unless there are gaps: those are refilled just before the long side.
+        weights_first = problem.bases_are_long and not len(grid.columns)
         self.work = Work(
             long._replace(cross=aligned(rank, len(block))),
             short._replace(cross=aligned(rank, grid.width)),
             filled=np.zeros(len(grid.columns)),
             passes=self.passes,
             floor=settings.floor,
-            # Weights first, as in scikit-learn. Gaps are refilled just before the long side, so it leads then.
-            short_first=self.passes == 0 and problem.bases_are_long and not len(grid.columns),
+            short_first=weights_first and self.passes == 0,
             curvature=np.zeros((rank, rank)),
             slope=aligned(rank, max(len(block), grid.width)),
             block=block,
         )
+        self.gentle = self.work._replace(passes=1, short_first=weights_first)
         self.momentum = Momentum(
-            np.array([0.5, 1, np.inf]), np.full(4, np.inf), long.previous.copy(), short.previous.copy()
+            np.array([0, 0, np.inf]), np.full(4, np.inf), long.previous.copy(), short.previous.copy()
         )
         _prime(grid, self.work)
 
@@ -84,13 +88,21 @@ class Optimiser(Solver):
         return _NOTHING, _NOTHING
 
     @abstractmethod
-    def steps(self, done: int, traces: Array) -> None:
+    def steps(self, work: Work, traces: Array) -> None:
         """Take a step for each row of ``traces``, and fill it in."""
 
     def advance(self, done: int, count: int, threads: int) -> Array:
-        traces = np.empty((count, len(self.traces)))
-        self.steps(done, traces)
+        traces, early = np.empty((count, len(self.traces))), max(self.settling - done, 0)
+        if early:
+            self.steps(self.gentle, traces[:early])
+        if 0 < early <= count:
+            self.settled(traces[early - 1])
+        self.steps(self.work, traces[early:])
         return traces
+
+    def settled(self, traces: Array) -> None:
+        """Called with the traces of the last settling step."""
+        self.momentum.numbers[:2] = 0.5, 1
 
     def current(self) -> Factors:
         if self.extrapolates:

@@ -91,7 +91,7 @@ def _traces(player: Player, steps: int) -> dict[str, Figure]:
 def factors(player: Player, shown: Snapshot | None, aspect: float = 1.25, name: str = "") -> dict[str, Figure]:
     data, run = player.data, player.run
     if shown is None or run is None:
-        return {"bases": components.samples(data, aspect=aspect)}
+        return {"bases": components.samples(data, aspect=aspect, most=20)}
     title = name or "Bases"
     if run.settings.method == "gibbs" and shown.steps:
         title += ": posterior means" if shown.final else ": the first chain's draw"
@@ -117,6 +117,7 @@ def feed(
         )  # in this order, so that the last frame is the final one
         shown = snapshots[-1 if at is None else min(at, len(snapshots) - 1)] if snapshots else None
         extras: dict[str, Any] = {"progress": engine.progress()} if shown is None else {"steps": shown.steps}
+        extras["pause"] = player.frame_pause
         return {
             "running": running,
             "status": status(player, shown),

@@ -30,11 +30,13 @@ def test_the_stream_is_numpys():
 
 def test_normal_in_its_body_and_its_tails():
     values = sample(0, size=4_000_000)
+    numba.njit(lambda state, out: random.normals(state, out))(random.new_state(1), bulk := np.empty(10_000))
+    np.testing.assert_allclose(bulk, values[:10_000])
     edges = np.r_[-np.inf, np.linspace(-4.2, 4.2, 85), np.inf]
     assert stats.chisquare(np.histogram(values, edges)[0], np.diff(stats.norm.cdf(edges)) * len(values)).pvalue > 1e-3
 
 
-@pytest.mark.parametrize("mean", [5, 0.3, 0, -0.5, -0.8, -3, -40, -1000])
+@pytest.mark.parametrize("mean", [5, 0.3, 0, -0.5, -0.79, -0.81, -3, -40, -1000])
 def test_truncated_normal_is_exact_however_far_out(mean):
     values = draws.entries(2 * mean, 2, 20_000)
     assert stats.kstest(values, stats.truncnorm(-mean, np.inf, 2 * mean, 2).cdf).pvalue > 1e-3
