@@ -19,7 +19,8 @@ from nmf_ui import lessons
 # Notes when the latest click or key press came, and each time that a board finishes drawing.
 _WATCH = """() => {
   window.drawn = []
-  for (const type of ["pointerup", "keydown"]) addEventListener(type, () => { window.acted = performance.now(); drawn = [] }, true)
+  for (const type of ["pointerup", "keydown"])
+    addEventListener(type, () => { window.acted = performance.now(); drawn = [] }, true)
   new MutationObserver(changes => changes.forEach(c => drawn.push([performance.now(), c.target.dataset.steps])))
     .observe(document.body, { subtree: true, attributeFilter: ["data-frames"] })
 }"""

@@ -77,7 +77,8 @@ def main() -> None:
                 _step_and_memory(synthetic.toy(*shape, 5).matrix, method) for shape in (small, large)
             )
             size = 8 * large[0] * large[1]
-            what = f"`{method}` step, {large[0]:,} × {large[1]:,}; memory {1 + more / size:.2f}× the matrix, {more / less:.1f}× a tenth's"
+            what = f"`{method}` step, {large[0]:,} × {large[1]:,}; "
+            what += f"memory {1 + more / size:.2f}× the matrix, {more / less:.1f}× a tenth's"
             row(what, duration(slow), f"a tenth of it {duration(quick)}", slow / quick)
     _features("20 × 50, with first imports", synthetic.mixtures(20, 50, 4))
     for samples, features in ((60, 500), (100_000, 100)):

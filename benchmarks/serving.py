@@ -1,6 +1,7 @@
 """A server of our own on 127.0.0.1, and Chromium to visit it, for the browser tests and benchmarks."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -73,7 +74,7 @@ class Tab:
         self.page.get_by_text(text).first.wait_for()
 
     def click(self, name: str, role: str = "button") -> None:
-        self.page.get_by_role(role, name=name).first.click()
+        self.page.get_by_role(role, name=re.compile(re.escape(name))).first.click()
 
     def choose(self, label: str) -> None:
         self.page.get_by_text(label, exact=True).first.click()

@@ -80,11 +80,8 @@ class Settings:
             value, whole = getattr(self, name), name in _WHOLE
             if value is None and name in _OPTIONAL:
                 continue
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, Integral if whole else Real)
-                or not low <= value <= high
-            ):
+            is_number: bool = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+            if not (is_number and low <= value <= high):
                 kind = "a whole number" if whole else "a number"
                 raise InputError(f"{name} must be {kind} from {low:,} to {high:,}; got {value!r:.60}.")
             self._set(name, int(value) if whole else float(value))

@@ -47,7 +47,7 @@ def _balanced(weights: Array, bases: Array) -> Factors:
     """The same product, with equal sums in both halves of a component, as the default priors prefer."""
     sums = np.array([weights.sum(axis=1), bases.sum(axis=1)])
     alive = sums.all(axis=0)
-    shift = np.sqrt(np.divide(*sums, out=np.ones(len(bases)), where=alive))[:, None]
+    shift = np.sqrt(np.divide(sums[0], sums[1], out=np.ones(len(bases)), where=alive))[:, None]
     lone = np.where(alive | ~sums.any(axis=0), 1, sums.max(axis=0))[:, None]
     return weights / shift / lone, bases * shift / lone
 

@@ -52,8 +52,8 @@ def live(
 ) -> None:
     """Draw charts that the browser keeps fetching while the frame says ``running``; then the page reruns.
 
-    A frame may also hold a ``status`` line, a ``progress`` from 0 to 1, a ``pause`` in milliseconds, and a ``length``, which adds a
-    slider whose position is passed to ``feed``. ``film`` labels that slider and gives it play buttons.
+    A frame may also hold a ``status`` line, a ``progress`` from 0 to 1, a ``pause`` in milliseconds, and a
+    ``length``, which adds a slider whose position goes to ``feed``. ``film`` labels it and gives it play buttons.
     """
     visitor.feeds[key] = feed
     _mount(key, feed(None), rows=rows, height=height, columns=columns, feed=key, token=visitor.token, film=film)
@@ -65,12 +65,8 @@ def await_job(key: str, visitor: Visitor, job: Job, doing: str, patience: float 
         if job.error:
             st.error(plain(job.error))
         return True
-    live(
-        key,
-        visitor,
-        lambda _: {"running": job.running, "status": doing, "progress": job.progress, "pause": 150},
-        height=0,
-    )
+    fixed = {"status": doing, "pause": 150}
+    live(key, visitor, lambda _: fixed | {"running": job.running, "progress": job.progress}, height=0)
     st.button("Cancel", key=f"cancel_{key}", on_click=job.cancel)
     return False
 

@@ -52,7 +52,8 @@ SETTINGS = {
             "method",
             "Method",
             "mu",
-            "Multiplicative updates are the classic, Bayesian gives error bars, HALS is fastest, and minimum volume seeks pure spectra.",
+            "Multiplicative updates are the classic, Bayesian gives error bars, "
+            "HALS is fastest, and minimum volume seeks pure spectra.",
             METHODS,
         ),
         Control("rank", "Rank", 3, "How many components to find; the Rank page helps you choose.", span=(1, MAX_RANK)),

@@ -1,14 +1,12 @@
 """Runs set aside for comparison: their results, without the solver and its draws."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 import nmf_core as nmf
 from nmf_core.analysis.comparison import relative_error, sparseness
 from nmf_core.dataset import Array
-from nmf_ui import engine, jobs
 from nmf_ui.controls import SETTINGS
 
 MOST_KEPT = 12
@@ -75,21 +73,3 @@ def progress_of(run: nmf.Run, trace: dict[str, Array]) -> tuple[Array, Array]:
     squares = trace["sigma2"] * run.problem.grid.observed if run.settings.loss == "kl" else trace["objective"]
     errors = np.sqrt(np.atleast_2d(squares)[0] / run.problem.grid.energy) / run.problem.scale
     return errors, np.interp(np.arange(1, len(errors) + 1), *np.transpose(list(run.clock)))
-
-
-@dataclass
-class Sweep:
-    """One run for each value of one setting."""
-
-    setting: str
-    values: list[Any]
-    results: list[Kept] = field(default_factory=list)
-
-    def run(self, data: nmf.Dataset, options: list[dict[str, Any]], job: jobs.Job) -> None:
-        engine.wait()
-        control = SETTINGS[self.setting]
-        for value, own in zip(self.values, options, strict=True):
-            run = nmf.start(data, **own)
-            run.threads = jobs.fair_threads()
-            run.complete(lambda share: job.report((len(self.results) + share) / len(self.values)))
-            self.results.append(Kept.of(run, f"{control.label} {control.describe(value)}"))

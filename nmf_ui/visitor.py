@@ -155,9 +155,6 @@ class Visitor:
             id(d.matrix): d.matrix.nbytes
             for d in (self.raw, self.data, *(self.own or ()), *(k.data for k in self.kept))
         }
+        results: list[Any] = [*self._players(), *self.kept, *sweep]
         uploads = [*self.files, *(self.pending[0] if self.pending else ())]
-        return (
-            sum(sets.values())
-            + sum(f.size for f in uploads)
-            + sum(x.nbytes for x in (*self._players(), *self.kept, *sweep))
-        )
+        return sum(sets.values()) + sum(f.size for f in uploads) + sum(x.nbytes for x in results)

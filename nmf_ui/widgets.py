@@ -84,12 +84,21 @@ def control(
     store.setdefault(spec.name, spec.default)
     shared: dict[str, Any] = {"then": then, "key": key, "help": spec.help or None}
     if isinstance(spec.options, Mapping):
-        return choose(st.radio if radio else st.selectbox, spec.label, store, spec.name, spec.options, **shared)
+        widget: Any = st.radio if radio else st.selectbox
+        return choose(widget, spec.label, store, spec.name, spec.options, **shared)
     if spec.options:
         return choose(st.select_slider, spec.label, store, spec.name, {v: f"{v:g}" for v in spec.options}, **shared)
     if len(spec.span) == 3:
         return number(
-            st.slider, spec.label, store, spec.name, *spec.span[:2], spec.default, step=spec.span[2], **shared
+            st.slider,
+            spec.label,
+            store,
+            spec.name,
+            spec.span[0],
+            spec.span[1],
+            spec.default,
+            step=spec.span[2],
+            **shared,
         )
     if spec.default is None:
         return bound(
@@ -103,4 +112,4 @@ def control(
             placeholder="Auto",
             **shared,
         )
-    return number(st.number_input, spec.label, store, spec.name, *spec.span, spec.default, **shared)
+    return number(st.number_input, spec.label, store, spec.name, spec.span[0], spec.span[1], spec.default, **shared)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from nmf_ui import places, session, widgets
-from nmf_ui.views import comparison, downloads, equations, playback, settings
+from nmf_ui.views import downloads, equations, keeping, playback, settings
 
 visitor = session.visitor()
 player = visitor.player
@@ -17,7 +17,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
     equations.popover(player.options)
     st.button(
         "Keep",
-        on_click=comparison.keep,
+        on_click=keeping.keep,
         args=[visitor, player],
         disabled=not player.steps or player.busy,
         help="Set this run aside for the Compare page.",

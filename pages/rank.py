@@ -1,5 +1,7 @@
 """How many components the data support."""
 
+from functools import partial
+
 import streamlit as st
 
 import nmf_core as nmf
@@ -17,7 +19,12 @@ def start() -> None:
         return
     low, high = sorted([view["lowest rank"], view["highest rank"]])
     new = nmf.RankScan(data, range(low, high + 1), visitor.choices["seed"])
-    visitor.start("scan", new, jobs.Job(lambda _: engine.wait() or new.run(jobs.fair_threads()), new.cancel))
+
+    def work(_: jobs.Job) -> None:
+        engine.wait()
+        new.run(jobs.fair_threads())
+
+    visitor.start("scan", new, jobs.Job(work, new.cancel))
 
 
 scan, job = visitor.jobs.get("scan", (None, None))
@@ -47,7 +54,7 @@ if scan.scores and not going:
     )
 
 
-def frame(_: int | None) -> Frame:
+def frame(scan: nmf.RankScan, job: jobs.Job, _: int | None) -> Frame:
     running, scores = job.running, list(scan.scores)
     figures = ranks.criteria(
         scan.ranks, scores, scan.scree, scan.best if scores and not running and scan.clear else None
@@ -56,4 +63,4 @@ def frame(_: int | None) -> Frame:
     return {"running": running, "figures": figures, "pause": 400} | state
 
 
-board.live("ranks", visitor, frame, "held_out evidence / bic scree", "max(460px, 100vh - 250px)")
+board.live("ranks", visitor, partial(frame, scan, job), "held_out evidence / bic scree", "max(460px, 100vh - 250px)")

@@ -49,7 +49,9 @@ job = visitor.job("posterior", (run, run.steps, level, solution), summarise)
 if not board.await_job("summarising", visitor, job, "Exploring the solutions that fit equally well…"):
     st.stop()
 if (post := job.result) is None:
-    st.button("Work out the bands", type="primary", on_click=visitor.jobs.pop, args=["posterior", None])
+    if st.button("Work out the bands", type="primary"):
+        del visitor.jobs["posterior"]
+        st.rerun()
     st.stop()
 
 posterior.verdict(run, post)

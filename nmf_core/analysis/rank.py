@@ -164,7 +164,7 @@ class RankScan:
         if self.clear:
             return f"Rank {self.best} is the smallest that predicts held-out entries as well as any larger one."
         if self.best == self.limit:
-            return f"There is no clear best: the held-out error falls all the way to rank {self.best}, the most these data allow."
+            return f"There is no clear best: the error falls all the way to rank {self.best}, the most possible."
         return (
             f"There is no clear best: the held-out error is still falling at rank {self.best}, so scan higher "
             "or stop where the gain no longer matters to you."

@@ -7,6 +7,7 @@ reference counting and halves the time to compile.
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,12 @@ import numba
 from numba.extending import register_jitable
 
 # No "nnan" or "ninf": guards against NaN must survive, and infinity marks an open interval.
-OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}, "_nrt": False}
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 
 _SOURCES = sorted(Path(__file__).parent.glob("*.py")) + sorted(Path(__file__).parents[1].glob("solvers/*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:10]
@@ -35,14 +41,14 @@ def cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
-    return cached(lambda cache: numba.njit(cache=cache, nogil=True, no_cfunc_wrapper=True, **OPTIONS), function)
+    return cached(partial(numba.njit, nogil=True, **OPTIONS), function)
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function)
+    return register_jitable(**OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A helper that is called once for each entry, and so must be merged into its caller."""
-    return register_jitable(no_cfunc_wrapper=True, forceinline=True, **OPTIONS)(function)
+    return register_jitable(forceinline=True, **OPTIONS)(function)

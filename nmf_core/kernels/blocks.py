@@ -54,8 +54,7 @@ def scale(x: Array, factor: float) -> None:
         x[i] *= factor
 
 
-@intrinsic
-def _flat(_typing: Any, matrix: Any, size: Any) -> Any:
+def _flatten(_typing: Any, matrix: Any, size: Any) -> Any:
     """The first ``size`` entries of a contiguous matrix as one row. ``reshape`` would need reference counting."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -64,6 +63,9 @@ def _flat(_typing: Any, matrix: Any, size: Any) -> Any:
         return view._getvalue()
 
     return matrix(matrix, types.intp), generate
+
+
+_flat: Any = intrinsic(_flatten)
 
 
 @helper

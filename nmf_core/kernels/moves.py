@@ -4,7 +4,7 @@ Each is an exact draw along a line, so each leaves the posterior as it is. docs/
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def log_cdf(z: float) -> float:
 @helper
 def room(row: Array, weight: float, direction: Array) -> float:
     """The largest t for which ``row + t·weight·direction`` stays non-negative; infinite if there is none."""
-    steepest = 0  # non-negative floats order as their bits do, and an integer maximum vectorises
+    steepest: Any = 0  # non-negative floats order as their bits do, and an integer maximum vectorises
     for i in range(len(row)):
         steepest = max(steepest, np.float64(-weight * direction[i] / max(row[i], 1e-150)).view(np.int64))
     return 1 / np.int64(steepest).view(np.float64)

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 
 from nmf_core.kernels import cached
 
-_WIDE = config.CPU_NAME is None and "+avx512f" in binding.get_host_cpu_features().flatten()
+_WIDE = getattr(config, "CPU_NAME", None) is None and "+avx512f" in binding.get_host_cpu_features().flatten()
 _LANES, _COLUMNS, _ROWS = (8, 4, 5) if _WIDE else (4, 2, 5)  # a tile: _ROWS × _COLUMNS registers
 _INT, _LANE, _DOUBLE = ir.IntType(64), ir.IntType(32), ir.DoubleType()
 _VECTOR = ir.VectorType(_DOUBLE, _LANES)

@@ -24,7 +24,10 @@ from nmf_core.solvers.optimiser import Optimiser
 
 @helper
 def _log_volume(bases: Side, delta: float, scratch: Array) -> float:
-    """log det(I + G/δ) for the Gram matrix G of the bases at unit sum. Leaves G, δI + G's Cholesky factor and the sums."""
+    """log det(I + G/δ) for the Gram matrix G of the bases at unit sum.
+
+    Leaves G, the Cholesky factor of δI + G and the sums in ``scratch``.
+    """
     rank, gram, lifted, lower, sums = len(bases.factor), scratch[0], scratch[1], scratch[2], scratch[3, 0]
     row_products(bases.factor, bases.factor, gram)
     for k in range(rank):

@@ -201,7 +201,7 @@ def build_up(data: nmf.Dataset, index: int, own_weights: Array, rows: Array, cou
             "parts": mosaic(
                 "The parts (weight × basis), largest first",
                 as_images(data, parts[:MOST_SHOWN]),
-                _labels(order[:MOST_SHOWN], None),
+                _labels(list(order[:MOST_SHOWN]), None),
                 1.5,
                 limits=(0, parts.max()),
             ),

@@ -66,6 +66,11 @@ def extremes(values: Array, most: int = MOST_POINTS) -> Array:
     return np.unique(np.concatenate([[0], starts + blocks.argmin(1), starts + blocks.argmax(1), [len(values) - 1]]))
 
 
+def coordinates(rows: Array) -> tuple[Array, Array]:
+    """The x and y of points that are given as rows."""
+    return rows[:, 0], rows[:, 1]
+
+
 def line(
     x: Any,
     y: Any,

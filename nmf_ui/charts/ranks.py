@@ -16,7 +16,7 @@ def curve(
     errors: Sequence[float] | None = None,
     stroke: str = series_colour(0),
 ) -> Trace:
-    bars = {} if errors is None else {"error_y": {"type": "data", "array": np.array(errors), "width": 4}}
+    bars: Trace = {} if errors is None else {"error_y": {"type": "data", "array": np.array(errors), "width": 4}}
     return line(x, y, stroke, name, mode="lines+markers", marker={"size": 8}, **bars)
 
 
@@ -63,7 +63,7 @@ def criteria(
         "bic": figure("BIC (lower is better)", [curve(done, [s.bic for s in scores])], x, "BIC", shapes=shapes),
         "scree": figure(
             "Scree (look for the elbow)",
-            [curve(range(1, len(scree) + 1), scree)],
+            [curve(range(1, len(scree) + 1), list(scree))],
             axis("Component", dtick=x["dtick"]),
             logarithmic("Singular value", list(scree)),
         ),

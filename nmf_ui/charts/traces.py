@@ -75,7 +75,7 @@ def trace(
     )
 
 
-def errors(title: str, names: Sequence[str], positions: Sequence[Array], values: Sequence[Array], unit: str) -> Figure:
+def _errors(title: str, names: Sequence[str], positions: Sequence[Array], values: Sequence[Array], unit: str) -> Figure:
     """Several runs' relative errors, on logarithmic axes."""
     lines = []
     for i, (name, x, y) in enumerate(zip(names, positions, values, strict=True)):
@@ -87,3 +87,11 @@ def errors(title: str, names: Sequence[str], positions: Sequence[Array], values:
         axis(unit, type="log", dtick=1, exponentformat="none"),
         axis("Relative error (%)", type="log", dtick="D2"),
     )
+
+
+def progress(names: list[str], values: Sequence[Array], seconds: Sequence[Array]) -> dict[str, Figure]:
+    steps = [np.arange(1, len(own) + 1) for own in values]
+    return {
+        "steps": _errors("Error by step", names, steps, values, "Step"),
+        "seconds": _errors("Error by time", names, seconds, values, "Seconds of computing"),
+    }

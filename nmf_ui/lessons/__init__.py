@@ -1,4 +1,4 @@
-"""Lessons. Each is ``N-name.md`` for the text, and ``name.py`` for the figure. docs/architecture.md shows how to add one.
+"""Lessons. Each is ``N-name.md`` for the text, and ``name.py`` for the figure.
 
 The module provides ``CONTROLS``, ``scene(**values) -> Scene``, and ``setup(**values)``: the Fit page's
 address parameters for the same experiment. Lessons compute with ``nmf_core`` and never import Streamlit.

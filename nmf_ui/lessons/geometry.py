@@ -5,7 +5,7 @@ import numpy as np
 
 import nmf_core as nmf
 from nmf_core.dataset import Array
-from nmf_ui.charts.figure import FAINT, INK, axis, colour, figure, line, points
+from nmf_ui.charts.figure import FAINT, INK, axis, colour, coordinates, figure, line, points
 from nmf_ui.controls import Control
 from nmf_ui.lessons import Picture, Scene
 
@@ -38,13 +38,13 @@ def scene(seed: int, spread: int) -> Scene:
         wedge = 9 * np.array([[0, 0], *bases, [0, 0]])
         links = np.stack([cloud, weights @ bases, np.full_like(cloud, np.nan)], axis=1).reshape(-1, 2)
         traces = [
-            line(*wedge.T, FAINT, width=0, fill="toself", fillcolor=FAINT, hoverinfo="skip"),
+            line(*coordinates(wedge), FAINT, width=0, fill="toself", fillcolor=FAINT, hoverinfo="skip"),
             *(
                 line([0, 2 * x], [0, 2 * y], INK, "Other starts", 1, "dot", showlegend=i == 0)
                 for i, (x, y) in enumerate(others)
             ),
-            line(*links.T, colour(3), "Errors", 1),
-            points(*cloud.T, INK, "Samples"),
+            line(*coordinates(links), colour(3), "Errors", 1),
+            points(*coordinates(cloud), INK, "Samples"),
             *(line([0, 2 * x], [0, 2 * y], colour(k), f"Basis {k + 1}", 3.5) for k, (x, y) in enumerate(bases)),
         ]
         square: dict[str, Any] = {"range": [0, 1.1], "constrain": "domain"}

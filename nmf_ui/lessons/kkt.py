@@ -78,6 +78,7 @@ def scene(floor: float, data: Array, bases: Array, weights: Array) -> Scene:
 
     def draw(step: int) -> Picture:
         w, above, below, gradient = terms(step)
+        error = np.sum((data - w @ path[step][1]) ** 2)
         figures = {
             "above": _numbers("Numerator VHᵀ", above),
             "below": _numbers("Denominator WHHᵀ", below),
@@ -88,7 +89,7 @@ def scene(floor: float, data: Array, bases: Array, weights: Array) -> Scene:
         }
         return (
             figures,
-            f"After {step} step{'s' * (step != 1)}, J = {np.sum((data - w @ path[step][1]) ** 2):.4f}. The next W is W ⊙ ratio.",
+            f"After {step} step{'s' * (step != 1)}, J = {error:.4f}. The next W is W ⊙ ratio.",
         )
 
     return Scene(

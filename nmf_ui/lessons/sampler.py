@@ -8,7 +8,19 @@ from nmf_core.chains.store import warmup
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
 from nmf_ui.charts import traces
-from nmf_ui.charts.figure import INK, Figure, axis, colour, faded, figure, line, points, rule, series_colour
+from nmf_ui.charts.figure import (
+    INK,
+    Figure,
+    axis,
+    colour,
+    coordinates,
+    faded,
+    figure,
+    line,
+    points,
+    rule,
+    series_colour,
+)
 from nmf_ui.controls import Control
 from nmf_ui.lessons import Picture, Scene
 
@@ -38,10 +50,14 @@ def _cloud(title: str, draws: Array, sweeps: int, features: Array, truth: Array 
     """Each basis as a point: its values at two features. Colour is the label, and the symbol the chain."""
     draws, marks = draws[..., features], []
     for chain, k in np.ndindex(2, 2):
-        marks.append(points(*draws[:sweeps, chain, k].T, faded(colour(k), 0.4), size=5, symbol=_SYMBOLS[chain]))
-        marks.append(points(*draws[sweeps - 1 : sweeps, chain, k].T, colour(k), size=13, symbol=_SYMBOLS[chain]))
+        marks.append(
+            points(*coordinates(draws[:sweeps, chain, k]), faded(colour(k), 0.4), size=5, symbol=_SYMBOLS[chain])
+        )
+        marks.append(
+            points(*coordinates(draws[sweeps - 1 : sweeps, chain, k]), colour(k), size=13, symbol=_SYMBOLS[chain])
+        )
     if truth is not None:
-        marks.append(points(*truth[:, features].T, INK, size=16, symbol="star-open", hovertext="Truth"))
+        marks.append(points(*coordinates(truth[:, features]), INK, size=16, symbol="star-open", hovertext="Truth"))
     return figure(
         title,
         marks,
@@ -80,7 +96,8 @@ def scene(noise: float, moves: str) -> Scene:
         }
         return (
             figures,
-            f"Sweep {n}. Colour is the component; ● is chain 1 and ✕ chain 2. Effective sample size at the end: {ess:.0f}.",
+            f"Sweep {n}. Colour is the component; ● is chain 1 and ✕ chain 2. "
+            f"Effective sample size at the end: {ess:.0f}.",
         )
 
     return Scene(draw, {"ess": ess}, "raw aligned / noise entry", film="Sweeps", length=_SWEEPS, above=250)

@@ -15,7 +15,8 @@ _RULES = {
     "mu": (
         r"Lowers $\lVert V - WH \rVert^2$ by multiplying each entry by a ratio.",
         [
-            r"H \leftarrow H \odot \frac{(W^\top V)_+}{W^\top W H} \qquad W \leftarrow W \odot \frac{(V H^\top)_+}{W H H^\top}"
+            r"H \leftarrow H \odot \frac{(W^\top V)_+}{W^\top W H}",
+            r"W \leftarrow W \odot \frac{(V H^\top)_+}{W H H^\top}",
         ],
         "The positive part matters only where the data dip below zero.",
         "kkt",
@@ -23,7 +24,8 @@ _RULES = {
     "kl": (
         r"Lowers $\sum V \log(V / WH) - V + WH$ by multiplying each entry by a ratio.",
         [
-            r"H \leftarrow H \odot \frac{W^\top (V / WH)}{W^\top \mathbf 1} \qquad W \leftarrow W \odot \frac{(V / WH)\, H^\top}{\mathbf 1\, H^\top}"
+            r"H \leftarrow H \odot \frac{W^\top (V / WH)}{W^\top \mathbf 1}",
+            r"W \leftarrow W \odot \frac{(V / WH)\, H^\top}{\mathbf 1\, H^\top}",
         ],
         "The divisions are entry by entry.",
         "kkt",
@@ -31,7 +33,9 @@ _RULES = {
     "gibbs": (
         "Draws each unknown in turn, given all the others.",
         [
-            r"W_{ik} \sim \mathcal N_{[0, \infty)}\Big(\frac{D_{ik} - \sum_{l \ne k} W_{il} C_{lk} - \alpha \sigma^2}{C_{kk}},\ \frac{\sigma^2}{C_{kk}}\Big)",
+            r"W_{ik} \sim \mathcal N_{[0, \infty)}\Big("
+            r"\frac{D_{ik} - \sum_{l \ne k} W_{il} C_{lk} - \alpha \sigma^2}{C_{kk}},"
+            r"\ \frac{\sigma^2}{C_{kk}}\Big)",
             r"\sigma^2 \sim \text{InvGamma}\big(k_0 + \tfrac{mn}{2},\ \theta_0 + \tfrac12 \lVert V - WH \rVert^2\big)",
         ],
         _PRODUCTS,
@@ -50,7 +54,8 @@ _RULES = {
     "minvol": (
         "Of the cones that hold the data, prefers the narrowest.",
         [r"\min\ \lVert V - WH \rVert^2 + \lambda \log\det(I + W^\top W / \delta)"],
-        r"Each basis sums to one. The steps are those of HALS, with $C + \lambda (W^\top W + \delta I)^{-1}$ in place of $C = HH^\top$.",
+        r"Each basis sums to one. The steps are those of HALS, "
+        r"with $C + \lambda (W^\top W + \delta I)^{-1}$ in place of $C = HH^\top$.",
         "geometry",
     ),
 }

@@ -146,7 +146,7 @@ def live_view(visitor: Visitor, player: Player) -> None:
 
 
 def require_result(visitor: Visitor, what: str) -> tuple[Player, nmf.Run]:
-    """The player and its run, once that stands still with something to show. Otherwise says why not, and ends the page."""
+    """The player and its run, once there is a result to show. Otherwise says why not, and ends the page."""
     player = visitor.player
     player.job.wait(0.3)
     if player.error:

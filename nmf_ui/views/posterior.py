@@ -50,6 +50,9 @@ class Factor:
     def rows(self, values: Array) -> Array:
         return values if self.name == "bases" else values.T
 
+    def bounds(self, bounds: Range, k: int, zero: Array | float) -> Range:
+        return Range(self.rows(bounds.lower)[k] - zero, self.rows(bounds.upper)[k] - zero)
+
     @property
     def band(self) -> Any:
         return getattr(self.post, self.name)
@@ -106,9 +109,7 @@ def _charts(
     for k in shown:
         mean = factor.rows(factor.band.mean)[k]
         zero = mean if centred else 0
-        inner, wide = (
-            b and Range(*(factor.rows(end)[k] - zero for end in (b.lower, b.upper))) for b in (factor.band.range, outer)
-        )
+        inner, wide = factor.bounds(factor.band.range, k, zero), outer and factor.bounds(outer, k, zero)
         figures[f"c{k}"] = uncertainty.bands(
             k,
             f"Component {k + 1}" + " (surplus)" * (k in post.surplus),
@@ -190,7 +191,7 @@ def bands(visitor: Visitor, run: nmf.Run, post: nmf.Posterior, name: str) -> Non
     if key not in view or view[key][0] not in shown or view[key][1] >= mean.shape[1]:
         view[key] = shown[0], int(mean[shown[0]].argmax())
     with right:
-        _closer_look(factor, *view[key], overlays.get("Truth", {}))
+        _closer_look(factor, view[key][0], view[key][1], overlays.get("Truth", {}))
 
 
 def _clicked(factor: Factor, shown: list[int], click: dict[str, Any]) -> tuple[int, int] | None:
@@ -208,9 +209,7 @@ def _closer_look(factor: Factor, k: int, index: int, truth: dict[int, Array]) ->
         where = f"row {row + 1}, column {column + 1}"
     else:
         where = f"{data.axis_label} {data.positions[index]:.5g}" if factor.name == "bases" else data.sample_name(index)
-    st.markdown(
-        f"**Component {k + 1} at {widgets.plain(where)}**  \nClick a {'picture' if factor.is_pictures else 'chart'} to look elsewhere."
-    )
+    st.markdown(f"**Component {k + 1} at {widgets.plain(where)}**  \nClick a point on the left to change it.")
     sweeps = post.bases_sweeps if factor.name == "bases" else post.weights_sweeps
     figures = uncertainty.entry(factor.draws(k, index), sweeps, k, float(truth[k][index]) if k in truth else None)
     board.show("entry", figures, " / ".join(figures), "max(480px, 100vh - 350px)")

@@ -84,7 +84,5 @@ def _known(visitor: Visitor) -> None:
             format_func=every.sample_name,
         )
     widgets.control(SETTINGS["use_known"], visitor.choices, visitor.refit)
-    st.caption(
-        "Held spectra become the first components. With the rank equal to their number, samples are only projected onto them."
-    )
+    st.caption("Held spectra become the first components. If the rank is their number, only weights are fitted.")
     st.button("Stop using them", on_click=use, args=[None])

@@ -86,6 +86,6 @@ def uploads(visitor: Visitor) -> None:
             except nmf.InputError as error:
                 visitor.pending = files, {}, nmf.InputError(f"{files[0].name}: {error}")
 
-    formats = "Spectra as text, Excel, JCAMP-DX, SPC, ENVI, MATLAB or NumPy; images; a zip of any of these; or a run saved as .nmf."
+    formats = "Spectra as text, Excel, JCAMP-DX, SPC, ENVI, MATLAB or NumPy; images; zips; or a saved .nmf run."
     uploader(visitor, "Your files, a zip or a saved run", take, help=formats)
     uploader(visitor, "Or a whole folder", take, folder=True)

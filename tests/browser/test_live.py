@@ -72,7 +72,6 @@ def test_the_first_screen_holds_it_all_and_zoom_and_charts_outlast_frames(visit)
     tab.reach(tab.steps + 10)
     tab.click("Pause")
     tab.see("Paused")
-    tab.page.wait_for_timeout(500)
     assert zoomed[0] is False
     assert plot.evaluate("p => [p.marked, p.layout.xaxis.range]") == [True, zoomed[1]]
     steps = int(tab.page.locator(".nmf-status").inner_text().split()[1].rstrip("."))

@@ -34,6 +34,7 @@ def test_products_equal_numpy(rows, inner, columns, seed):
 
 
 def test_products_on_a_processor_without_wide_vectors(tmp_path):
-    code = f"import runpy; check = runpy.run_path({__file__!r})['check']; [check(n, 3 * n, 40 - n, n) for n in range(1, 14)]"
+    code = f"import runpy; check = runpy.run_path({__file__!r})['check']"
+    code += "; [check(n, 3 * n, 40 - n, n) for n in range(1, 14)]"
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0
