@@ -14,7 +14,10 @@ from nmf_core.dataset import Array
 from nmf_core.readers.options import DECIMALS, Ambiguous
 
 T = TypeVar("T")
-MISSING = r"^(NA|na|(?i:[+-]?(nan|inf|infinity)|n/a|n\.a\.|null)|-{1,2}|—|\?|#[A-Z/0]+[!?]|#N/A|#NV)$"
+SATURATED = "OVER|(?i:ovrflw|ovfl?|overflow)"
+MISSING = (
+    r"^(" + SATURATED + r"|NA|na|(?i:[+-]?(nan|inf|infinity)|n/a|n\.a\.|null)|-{1,2}|—|\?|#[A-Z/0]+[!?]|#N/A|#NV)$"
+)
 SPACERS = "\u00a0\u202f\u2009'’"  # between thousands, whatever the decimal mark
 
 

@@ -22,6 +22,14 @@ SAMPLE = re.compile(
     r"(?<![a-z])(time|zeit|samples?|names?|id|index|no|scan|frame|temp\w*|conc\w*|ph|date|hours?|t)(?![a-z])",
     re.IGNORECASE,
 )
+IDENTIFIER = re.compile(
+    r"(sample|site|station|specimen|subject|patient|run|batch)s?[\s_.-]*(id|no|nr|number|name|code|#)?\.?$"
+    r"|(.*[\s_.])?id\b",
+    re.IGNORECASE,
+)
+SUMMARY = re.compile(
+    r"(grand )?total|sum|mean|average|avg|median|std?|sd|(std?|standard)[\s._]*dev(iation|\.)?", re.IGNORECASE
+)
 
 
 def split_unit(title: str) -> tuple[str, str]:
@@ -52,6 +60,17 @@ def ordered(values: Array) -> bool:
     return bool(np.mean(steps > 0) >= 0.95 and -steps[steps < 0].sum() < 0.25 * steps.sum())
 
 
+def sweeps(values: Array) -> bool:
+    """Whether these are ranges of an axis, joined: they go in equal steps, or one way between jumps back."""
+    steps = np.diff(values)
+    if len(steps) < 7 or not np.isfinite(steps).all() or np.mean(steps == 0) > 0.1:
+        return False
+    usual = np.median(steps)
+    back = steps[steps * usual < 0] / -usual
+    jumps = 0 < len(back) <= len(steps) / 5 and back.min() > 2.5
+    return bool(jumps or np.isclose(steps[1:], steps[:-1], rtol=1e-3, atol=0).mean() >= 0.75)
+
+
 def counts(values: Array) -> bool:
     """Whether these are 0, 1, 2… or 1, 2, 3…"""
     return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
@@ -76,6 +95,11 @@ def smooth_way(matrix: Array) -> str | None:
         return None
     way, length = ("rows", matrix.shape[1]) if along < down else ("columns", len(matrix))
     return way if length >= 8 else None
+
+
+def rough(lines: Array) -> bool:
+    """Whether the values along these lines are in no order."""
+    return _roughness(lines) > 0.5
 
 
 def guess_orientation(matrix: Array) -> tuple[str, list[str]]:

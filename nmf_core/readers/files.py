@@ -7,9 +7,9 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -63,15 +63,16 @@ def gather(source: Any) -> tuple[list[str], list[File]]:
         items.sort(key=lambda item: natural(_name(item)))
     files: list[File] = []
     total = 0
-    for item in items:
+    folders = _folders(items)
+    for item, folder in zip(items, folders, strict=True):
         for packed in _listed(item, alone=len(items) == 1):
-            with naming(packed.name):
+            with naming(folder + packed.name):
                 for file in _unpacked(packed, total):
-                    files.append(file)
+                    files.append(replace(file, name=folder + file.name))
                     total += file.size
                     limits.check_files(len(files))
                     limits.check_bytes(total, "The files")
-    return [_name(item) for item in items], files
+    return [folder + _name(item) for item, folder in zip(items, folders, strict=True)], files
 
 
 def natural(name: str) -> list[Any]:
@@ -99,6 +100,15 @@ def _name(item: Any) -> str:
     if hasattr(item, "getvalue"):
         return str(getattr(item, "name", "data")).replace("\\", "/")
     return os.path.basename(os.path.abspath(item))
+
+
+def _folders(items: list[Any]) -> list[str]:
+    """The way to each path from the parent that all share, such as "day1/"."""
+    if any(hasattr(item, "getvalue") for item in items):
+        return [""] * len(items)
+    parents = [Path(os.path.abspath(os.path.expanduser(item))).parent.parts for item in items]
+    shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*parents, strict=False))))
+    return ["".join(f"{part}/" for part in parent[shared:]) for parent in parents]
 
 
 def _listed(item: Any, alone: bool) -> list[File]:

@@ -7,11 +7,12 @@ import numpy as np
 from nmf_core.dataset import Dataset
 from nmf_core.readers.cells import spell
 from nmf_core.readers.columns import FIRST_ROW
-from nmf_core.readers.evidence import SPECTRAL, counts, leads, ordered
+from nmf_core.readers.evidence import SPECTRAL, SUMMARY, counts, leads, ordered, sweeps
 from nmf_core.readers.long import read_long
 from nmf_core.readers.options import ORIENTATIONS, Options
 from nmf_core.readers.pairs import read_pairs
 from nmf_core.readers.plain import Plain
+from nmf_core.readers.spectra import listing
 from nmf_core.readers.tables import Table
 
 
@@ -30,7 +31,10 @@ def read_table(table: Table, options: Options) -> Dataset:
         "axis": [*dict.fromkeys(names[:10] + names[-1:]), FIRST_ROW, "none"],
         "leave_out": list(dict.fromkeys(names[:20] + names[-20:] if rows else names[:2000])),
     }
-    return replace(data, notes=(*table.notes, *data.notes), source=data.source | {"choices": choices})
+    notes = [*table.notes, *data.notes]
+    if len(data.matrix) > 1 and (summaries := list(filter(SUMMARY.fullmatch, data.sample_names))):
+        notes.append(f"Named like a summary, but kept among the samples: {listing(summaries)}.")
+    return replace(data, notes=tuple(notes), source=data.source | {"choices": choices})
 
 
 def _with_numeric_header(table: Table, options: Options) -> Table:
@@ -54,6 +58,11 @@ def _with_numeric_header(table: Table, options: Options) -> Table:
 
         axis_row = leads(top) and (top.shape[1] > 7 or empty_corner) and (len(top) > 2 or top.shape[1] > 7)
         numbered = not table.header and top.shape[1] > 2 and counts(top[0]) and bool((top[1] % 1).any())
+        # Joined ranges, unless the data are like that too, after any X and Y.
+        axis_row = axis_row or (sweeps(top[0]) and not any(map(sweeps, [*top[1:], *top[1:, 2:]])))
+        # Where every row but the first has a name, the first is a header in whatever order.
+        nameless = not table.header and len(values) > 3 and set(table.words.get(0, ())) == set(range(1, len(values)))
+        axis_row = axis_row or (nameless and start > 0)
         if not (filler or numbered or axis_row or (headed and (ordered(top[0]) or leads(values[1:, :3].T)))):
             return table
     names = [table.words.get(column, {}).get(0) or spell(value) for column, value in enumerate(values[0])]

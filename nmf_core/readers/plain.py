@@ -9,7 +9,7 @@ from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers import evidence
 from nmf_core.readers.columns import FIRST_ROW, Columns
-from nmf_core.readers.evidence import CHANNEL, SAMPLE, SPECTRAL, counts, leads, ordered, split_unit
+from nmf_core.readers.evidence import CHANNEL, IDENTIFIER, SAMPLE, SPECTRAL, SUMMARY, counts, leads, ordered, split_unit
 from nmf_core.readers.grids import grid_order
 from nmf_core.readers.options import ask_orientation
 from nmf_core.readers.spectra import listing, spectra
@@ -20,7 +20,8 @@ class Plain(Columns):
 
     def read(self) -> Dataset:
         """A spectrum a row, or a spectrum a column."""
-        column, (channels, positions) = self._axis_column(), self._axis_row()
+        column = self._axis_column()
+        channels, positions = self._axis_row(column)
         way, notes = self.options.orientation, list[str]()
         if way is None and self.chosen is not None:
             way = "columns"
@@ -58,15 +59,19 @@ class Plain(Columns):
         told = self.options.orientation == "columns" or (self.table.header and not self.titles[self.numeric[0]])
         return self.numeric[0] if leads(lines) or (told and ordered(lines[0])) else None
 
-    def _axis_row(self) -> tuple[list[int], Array | None]:
+    def _axis_row(self, axis: int | None) -> tuple[list[int], Array | None]:
         """The columns that a header row gives ordered positions to, and those positions."""
         columns = [c for c in self.kept if c not in self.text]
+        # Beside an axis column, a header that starts over numbers replicates.
+        free = axis is None or counts(self.values[:, axis]) or self.says(axis, SAMPLE) or self._identifies(axis)
+        free = free or self.options.orientation == "rows"
         for row in reversed(self.table.header):
             positions = evidence.positions_in([row[c] for c in columns])
             found = np.isfinite(positions)
             bare = all(row[c][0] in "-0123456789" for c in np.compress(found, columns))
             plausible = (found.sum() > 2 and found.mean() > 0.5) or (bare and found.sum() > 1)
-            if (plausible and ordered(positions)) or (self.options.axis == FIRST_ROW and found.any()):
+            joined = free and bare and evidence.sweeps(positions[found])
+            if (plausible and (ordered(positions) or joined)) or (self.options.axis == FIRST_ROW and found.any()):
                 self.axis_cells = row
                 return np.compress(found, columns).tolist(), positions[found]
         return self.numeric, None
@@ -111,6 +116,13 @@ class Plain(Columns):
                 return "columns"
             if counts(x) and (smooth == "rows" or self.says(column, re.compile(r"(?i)^(sample|id\b)"))):
                 return "rows"
+            # "Sample" may also head the names beside it, above an axis such as 400, 402, 404.
+            rough, spaced = evidence.rough(matrix.T), np.ptp(np.diff(x)) == 0 and abs(x[1] - x[0]) > 1
+            if self._identifies(column) and (counts(x) or smooth == "rows" or (rough and not spaced)):
+                return "rows"
+            index = re.fullmatch(r"(?i)|#|index|n[or]?\.?|row|unnamed: 0", self.titles[column])
+            if counts(x) and index and rough and not smooth and matrix.shape[1] > 2:
+                raise ask_orientation("the first column only counts, and neither direction is smooth")
             way = "columns"
         elif sampled and not spectral:
             return "rows"
@@ -130,15 +142,21 @@ class Plain(Columns):
             raise ask_orientation("what looks like the axis does not run along the smooth curves")
         return way
 
+    def _identifies(self, column: int) -> bool:
+        """Whether the column holds whole numbers under a title such as "SampleID" or "Site"."""
+        return bool(IDENTIFIER.match(self.titles[column])) and not (self.values[:, column] % 1 > 0).any()
+
     def _leading_labels(self) -> list[int]:
         """Where no header marks the channels: the first columns that count, time or place the samples."""
         if len(self.numeric) < 5 or len(self.values) < 3:
-            return []
+            return [c for c in self.numeric[:-2][:1] if self._identifies(c) and evidence.rough(self.values.T[c + 1 :])]
         labels = []
         for column in self.numeric[:-3]:
             title = self.titles[column]
             named = SAMPLE.fullmatch(split_unit(title)[0]) or re.fullmatch("(?i)[xyz]", split_unit(title)[0])
-            if not (named or (counts(self.values[:, column]) and self.options.axis != "none")):
+            if not (
+                named or self._identifies(column) or (counts(self.values[:, column]) and self.options.axis != "none")
+            ):
                 break
             labels.append(column)
         placed = len(self.values) > 5 and grid_order(*self.values[:, self.numeric[:2]].T)
@@ -180,9 +198,13 @@ class Plain(Columns):
         columns = columns or [c for c in self.numeric if c != axis]
         if not columns:
             raise InputError("Only the axis is left. Leave fewer columns out, or set the axis to 'none'.")
+        while len(columns) > 1 and SUMMARY.fullmatch(title := self.titles[columns[-1]]) and title.lower() != "std":
+            columns.pop()  # "Std" alone may be a standard.
         taken = {axis, *columns}
         for column in self.text:  # Numbers that could not be read are not a column of remarks.
-            if all(re.fullmatch(r"[-+(]?\d[\d.,\s]*[-%)]?", word) for word in self.table.words[column].values()):
+            words = set(self.table.words[column].values())
+            saturated = len(words) == 1 and np.isfinite(self.values[:, column]).any()
+            if saturated or all(re.fullmatch(r"[-+(]?\d[\d.,\s]*[-%)]?", word) for word in words):
                 self.table.numbers([column])
         passed = [self.names[c] for c in self.kept if c not in taken and (self.titles[c] or c in self.text)]
         labels = {

@@ -90,7 +90,21 @@ def _resampled(part: Dataset, axis: Array | None) -> Array:
     if axis is None or _on(part, axis):
         return part.matrix
     order = np.argsort(part.positions)
-    return np.array([np.interp(axis, part.positions[order], row[order]) for row in part.matrix])
+    own = part.positions[order]
+    matrix = np.array([np.interp(axis, own, row[order]) for row in part.matrix])
+    matrix[:, _in_holes(own, axis)] = np.nan
+    return matrix
+
+
+def _in_holes(own: Array, axis: Array) -> Array:
+    """Which positions of the axis lie where ``own`` takes a step over four times as long as those around it."""
+    from scipy.ndimage import median_filter
+
+    own = np.unique(own)
+    steps = np.diff(own)
+    usual = median_filter(steps, 7, mode="mirror")
+    at = (np.searchsorted(own, axis) - 1).clip(0, len(steps) - 1)
+    return (steps > 4 * usual)[at] & (np.minimum(axis - own[at], own[at + 1] - axis) > usual[at] / 2)
 
 
 def _names(part: Dataset) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,9 @@ from nmf_core import limits
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.readers.cells import Cells, spell
-from nmf_core.readers.evidence import SPECTRAL, counts, ordered
+from nmf_core.readers.evidence import SPECTRAL, SUMMARY, counts, ordered
 
-SUMMARY = re.compile(r"(grand )?total|sum|mean|average|median|std?( ?dev)?|sd", re.IGNORECASE)
+WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*([eE][-+]?\d+)?\s?[%‰°a-zA-Zµ][a-zA-Z./]{0,4}")
 
 
 class NoTable(InputError):
@@ -65,6 +65,7 @@ class Table:
 def find_tables(cells: Cells) -> list[Table]:
     """The largest block of numbers, and any others like it, in file order."""
     survey = _Survey(cells)
+    survey.check_units()
     runs = survey.runs()
     sizes = [survey.numbers[run].sum() for run in runs]
     alike = [
@@ -108,6 +109,30 @@ class _Survey:
         self.wordy = np.bincount(self.word_row, minlength=len(self.widths))
         self.stray = np.bincount(self.word_row[numeric[self.word_column]], minlength=len(self.widths))
         self.full = (self.stray == 0) & (self.numbers >= self.usual)
+        self.damaged = self._damaged(np.flatnonzero(numeric[self.word_column]))
+
+    def _damaged(self, strays: Array) -> Array:
+        """The rows of data in which one word, such as "HIGH", stands for many of the numbers."""
+        found = {(self.word_row[at], self.cells.words[at]) for at in strays.tolist()}
+        kinds = Counter(row for row, word in found if word.strip("-=_"))
+        alike = np.isin(np.arange(len(self.widths)), [row for row, count in kinds.items() if count == 1])
+        alike &= (self.stray > 1) & (self.widths == self.width) & (self.cells.reach >= self.reach)
+        # Such a row has its axis value, or a name and some numbers, or lies amid the data. A row of units does not.
+        begun = self.numbers > 0 if self.first else self.is_number[self.starts]
+        others = np.flatnonzero((self.cells.reach > 0) & ~alike)
+        full, at = np.r_[False, False, self.full[others], False], np.searchsorted(others, np.arange(len(alike)))
+        return alike & (begun | (full[at] & full[at + 1] & full[at + 2]))
+
+    def check_units(self) -> None:
+        """Refuse a table whose values are written as in "0.05%", where only the axis would be read."""
+        words, numbers = self.cells.words, self.numbers.sum()
+        dressed = [at for at, word in enumerate(words) if WITH_UNIT.fullmatch(word)] if len(words) >= numbers else []
+        if len(dressed) >= numbers and np.ptp(self.word_row[dressed]):
+            at = dressed[-1]
+            raise InputError(
+                f"Line {self.word_row[at] + 1}, column {self.word_column[at] + 1} holds {words[at][:40]!r}, "
+                "and most cells are like it. Save the numbers without their unit."
+            )
 
     def runs(self) -> list[Array]:
         """Stretches of rows that are mostly numbers, across empty rows and lone comments."""
@@ -118,7 +143,7 @@ class _Survey:
         comment &= np.isin(rows, self.word_row[self.word_column == 0]) & (self.widths[rows] < self.width)
         sparse = (stray == 0) & ((numbers > 0) | (self.widths[rows] == self.width))
         member = sparse | (2 * numbers >= self.usual) | (inside & ((numbers > 0) | (self.width == 1)))
-        rows, member = rows[~comment], member[~comment]
+        rows, member = rows[~comment], (member | self.damaged[rows])[~comment]
         edges = np.flatnonzero(np.diff(np.r_[False, member, False]))
         return [rows[start:stop] for start, stop in edges.reshape(-1, 2)]
 
@@ -138,6 +163,8 @@ class _Survey:
         return body
 
     def _is_margin(self, row: int, column: Array, top: bool, outermost: bool) -> bool:
+        if self.damaged[row]:
+            return False
         values = self.cells.values[self.starts[row] : self.cells.starts[row + 1]]
         along_axis = ordered(column[:4] if self.usual < 4 else column)  # In long form it starts over.
         if not self.stray[row]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from unicodedata import normalize
@@ -40,6 +41,9 @@ def read_text(file: File, options: Options) -> list[Dataset]:
         cells = parse(iter(partial(_batch, stream, BATCH), ""), partial(_split, separator=separator), decimal)
     tables = find_tables(cells)
     del cells  # Free it before the matrix is laid out.
+    if file.suffix == ".xye" and all(table.values.shape[1] == 3 for table in tables):
+        options = replace(options, leave_out=[*(options.leave_out or []), "column 3"])
+        tables[0].notes.append("The third column of an .xye file holds errors, and was passed over.")
     parts = [read_table(table, options) for table in tables]
     for part in parts:
         part.source["choices"]["decimal"] = list(DECIMALS)
