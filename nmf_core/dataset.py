@@ -56,6 +56,7 @@ class Dataset:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "matrix", as_matrix(self.matrix, "The data"))
+        object.__setattr__(self, "sample_names", tuple(map(str, self.sample_names)))
         samples, features = self.matrix.shape
         if self.axis is not None:
             object.__setattr__(self, "axis", np.asarray(self.axis, dtype=float))
@@ -94,11 +95,24 @@ class Dataset:
         return maps.transpose(0, 2, 1) if self.map_transposed else maps
 
 
+def as_dataset(data: Any) -> Dataset:
+    """A Dataset, an array, or a DataFrame, whose index names the samples and whose numeric columns are the axis."""
+    if isinstance(data, Dataset):
+        return data
+    if not (hasattr(data, "iloc") and hasattr(data, "columns")):
+        return Dataset(data)
+    return Dataset(data, axis=data.columns if data.columns.dtype.kind in "fiu" else None, sample_names=data.index)
+
+
 def as_matrix(values: Any, what: str) -> Array:
     """``values`` as a non-empty 2-D float64 array, not copied if it is one. Masked entries become NaN."""
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
+        if hasattr(values, "toarray"):
+            raise TypeError("they are sparse; pass .toarray()")
+        if hasattr(values, "iloc"):
+            values = values.to_numpy(float, na_value=np.nan)
         masked = np.ma.isMaskedArray(values)
         matrix = values.astype(float).filled(np.nan) if masked else np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:

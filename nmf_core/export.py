@@ -10,6 +10,7 @@ import numpy as np
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.dataset import Array, Dataset
 from nmf_core.run import Run
+from nmf_core.settings import Settings
 
 
 def _cell(value: Any) -> Any:
@@ -18,11 +19,11 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if formula else value
 
 
-def _table(leading: dict[str, Any], columns: dict[str, Array]) -> bytes:
+def _table(settings: Settings, leading: dict[str, Any], columns: dict[str, Array]) -> bytes:
     """``columns`` maps a suffix to an array with a column for each component."""
     rank, text = next(iter(columns.values())).shape[1], io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([*map(_cell, leading), *(f"Component {k + 1}{end}" for k in range(rank) for end in columns)])
+    writer.writerow([*map(_cell, leading), *(settings.component_name(k) + end for k in range(rank) for end in columns)])
     numbers = np.stack(list(columns.values()), axis=2).reshape(-1, rank * len(columns)).tolist()
     names = zip(*(map(_cell, column) for column in leading.values()), strict=True)
     writer.writerows((*first, *rest) for first, rest in zip(names, numbers, strict=True))
@@ -46,14 +47,14 @@ def _samples(data: Dataset) -> dict[str, Any]:
     return leading | {f"{name} (label)" if name in leading else name: values for name, values in data.labels.items()}
 
 
-def bases_csv(run: Run) -> bytes:
+def bases_csv(run: Run, solution: int = 0) -> bytes:
     """A row for each feature, after its position."""
-    return _table(_features(run.data), {"": run.bases.T})
+    return _table(run.settings, _features(run.data), {"": run.solution(solution)[1].T})
 
 
-def weights_csv(run: Run) -> bytes:
+def weights_csv(run: Run, solution: int = 0) -> bytes:
     """A row for each sample, after its name and labels."""
-    return _table(_samples(run.data), {"": run.weights})
+    return _table(run.settings, _samples(run.data), {"": run.solution(solution)[0]})
 
 
 def bands_csv(post: Posterior, factor: str = "bases") -> bytes:
@@ -68,8 +69,8 @@ def bands_csv(post: Posterior, factor: str = "bases") -> bytes:
     }
     columns |= {" ambiguity lower": outer.lower, " ambiguity upper": outer.upper}
     if factor == "bases":
-        return _table(_features(post.data), {name: values.T for name, values in columns.items()})
-    return _table(_samples(post.data), columns)
+        return _table(post.settings, _features(post.data), {name: values.T for name, values in columns.items()})
+    return _table(post.settings, _samples(post.data), columns)
 
 
 def draws_netcdf(post: Posterior) -> bytes:

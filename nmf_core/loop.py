@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from nmf_core.dataset import Array, Dataset
+from nmf_core.dataset import Array, as_dataset
 from nmf_core.errors import InputError
-from nmf_core.matching import normalised, on_axis
+from nmf_core.matching import normalised, on_axis, unit
 from nmf_core.problem import Problem
 from nmf_core.settings import MAX_STEPS, Settings
 from nmf_core.solvers import solver_class
@@ -31,9 +31,10 @@ class Loop:
     """
 
     def __init__(self, data: Any, settings: Settings, kind: type[Solver] | None = None) -> None:
-        self.data = data if isinstance(data, Dataset) else Dataset(data)
+        self.data = as_dataset(data)
         if settings.known is not None:
-            settings = replace(settings, known=on_axis(settings.known, self.data))
+            names = getattr(settings.known, "sample_names", settings.known_names)
+            settings = replace(settings, known=on_axis(settings.known, self.data), known_names=names)
         self.settings, kind = settings, kind or solver_class(settings)
         samples, features = self.data.matrix.shape
         all_held = settings.use_known == "hold" and settings.known is not None and len(settings.known) == settings.rank
@@ -44,12 +45,14 @@ class Loop:
             )
         self.problem = Problem(self.data.matrix, kind.rounds_data)
         self.solver = kind(self.problem, settings, np.random.default_rng(settings.seed))
+        if self.solver.held:
+            self.problem.held = unit(settings.known)
         self.max_iter = self.solver.budget() if settings.max_iter is None else settings.max_iter
         self.steps, self.threads, self.clock = 0, cores(), [(0, 0.0)]
         self.verdict: str | None = None  # the solver's reason for stopping here
         self._traces = [self.solver.advance(0, 0, 1)]
         self._cache: dict[Any, Any] = {}
-        self._least = 0
+        self.least = 0  # steps before which it may not stop
 
     @property
     def finished(self) -> bool:
@@ -81,7 +84,7 @@ class Loop:
         while self.steps < target and not self.verdict:
             check = self.solver.next_check(self.steps) if self.settings.tol else MAX_STEPS + 1
             self.advance(min(check, target) - self.steps)
-            if self.steps == check >= self._least:
+            if self.steps == check >= self.least:
                 self.verdict = self.solver.reason_to_stop(self.working_traces)
         return self
 
@@ -96,7 +99,7 @@ class Loop:
     def extend(self, steps: int, must: bool = False) -> Self:
         """Allow ``steps`` more. :meth:`proceed` then goes on, and stops sooner if it can, unless it ``must`` not."""
         self.max_iter, self.verdict = min(self.steps + steps, MAX_STEPS), None
-        self._least = self.max_iter if must else 0
+        self.least = self.max_iter if must else 0
         return self
 
     @property
@@ -122,7 +125,7 @@ class Loop:
 
     def _for_user(self, weights: Array, bases: Array) -> tuple[Array, Array]:
         weights, bases = normalised(weights, bases)
-        return self.problem.weights_out(weights), self.problem.features_out(bases)
+        return self.problem.weights_out(weights), self.problem.bases_out(bases)
 
     def current(self) -> tuple[Array, Array]:
         """(weights, bases) at this very step; for Gibbs, the first chain's draw."""
@@ -136,12 +139,12 @@ class Loop:
     @property
     def weights(self) -> Array:
         """(samples, rank), in the data's units."""
-        return self._estimate()[0]
+        return self._estimate()[0].copy()
 
     @property
     def bases(self) -> Array:
         """(rank, features), each of unit Euclidean length."""
-        return self._estimate()[1]
+        return self._estimate()[1].copy()
 
     def resume(self, traces: Array, state: dict[str, Array]) -> None:
         """Take up a saved run's place."""

@@ -77,6 +77,9 @@ class Problem:
         )
         self.bases_are_long = len(self.features) > len(self.samples)
         self.grid, self.scale = self._arrange(matrix, float(by_sample.max()), rounded)
+        self.unmeasured_samples = [int(i) for i in self.blank_samples if np.isnan(matrix[i]).all()]
+        self.unmeasured_features = [int(j) for j in self.blank_features if np.isnan(matrix[:, j]).all()]
+        self.held = np.zeros((0, matrix.shape[1]))  # bases that are given, at unit length over all features
         self.mean = float(self.grid.values.sum()) / self.grid.observed
 
     def _arrange(self, matrix: Array, peak: float, rounded: bool) -> tuple[Grid, float]:
@@ -128,9 +131,21 @@ class Problem:
             error += np.einsum("ij,ij->", residual, residual)
         return float(error)
 
+    def kept_lengths(self, rank: int) -> Array:
+        """Each basis's length on the kept features: one, except where a held basis reaches into the blanks."""
+        return np.r_[np.linalg.norm(self.held[:, self.features], axis=1), np.ones(rank - len(self.held))]
+
     def weights_out(self, weights: Array) -> Array:
-        """Working weights (..., rank, kept samples) as the user's (..., samples, rank)."""
-        return np.swapaxes(_spread(weights, self.samples, self.shape[0]), -1, -2) * np.float64(self.scale)
+        """Working weights (..., rank, kept samples) of unit bases, as the user's (..., samples, rank)."""
+        scales = self.scale / self.kept_lengths(weights.shape[-2])
+        return np.swapaxes(_spread(weights, self.samples, self.shape[0]), -1, -2) * scales
+
+    def bases_out(self, bases: Array) -> Array:
+        """Working unit bases (..., rank, kept features) as the user's. Held ones come back whole."""
+        whole = self.features_out(bases)
+        if whole is not bases:
+            whole[..., : len(self.held), :] = self.held
+        return whole
 
     def features_out(self, values: Array) -> Array:
         """Values for the kept features (last axis), with zeros put in for the blank ones."""

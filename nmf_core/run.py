@@ -10,6 +10,7 @@ from nmf_core.analysis.posterior import Posterior
 from nmf_core.analysis.residuals import ResidualCheck, check_residuals
 from nmf_core.dataset import Array
 from nmf_core.loop import Loop
+from nmf_core.matching import normalised
 from nmf_core.settings import Settings
 
 
@@ -21,6 +22,14 @@ class Run(Loop):
         if "posterior" not in self._cache:
             self._cache["posterior"] = Posterior(self)
         return self._cache["posterior"].at(level, solution)
+
+    def solution(self, index: int) -> tuple[Array, Array]:
+        """(weights, bases) of one of the solutions that Gibbs chains found. The first is the run's own."""
+        if index == 0:
+            return self.weights, self.bases
+        post = self.posterior(solution=index)
+        weights, bases = normalised(post.weights.mean.T, post.bases.mean)
+        return weights.T, bases
 
     def check_residuals(self) -> ResidualCheck:
         """Whether what is left over looks like the noise that the model assumes."""

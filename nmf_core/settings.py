@@ -57,6 +57,7 @@ class Settings:
     weights_sparsity: float = 0.0
     volume: float = 1.0
     known: Any = None
+    known_names: tuple[str, ...] = ()  # taken from a Dataset
     use_known: str = "hold"
     chains: int = 4
     moves: str = "auto"
@@ -111,10 +112,15 @@ class Settings:
             raise InputError(f"There is no option {name!r}. Use {' '.join(close) or 'one of ' + ', '.join(names)}.")
         return cls(**options)
 
+    def component_name(self, k: int) -> str:
+        """Held or started from, known spectra are the first components and lend them their names."""
+        named = k < len(self.known_names) and self.use_known != "match"
+        return f"Component {k + 1}" + (f" ({self.known_names[k]})" if named else "")
+
     def chosen(self) -> dict[str, Any]:
         """The options that differ from their defaults: enough to make these settings again."""
         values = ((field.name, getattr(self, field.name), field.default) for field in fields(self))
-        return {name: v for name, v, default in values if isinstance(v, np.ndarray | tuple) or v != default}
+        return {name: v for name, v, default in values if isinstance(v, np.ndarray) or v != default}
 
 
 def _non_negative(values: Any, what: str) -> Any:

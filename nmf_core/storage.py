@@ -15,6 +15,7 @@ from nmf_core.dataset import Array, Dataset, Truth
 from nmf_core.errors import InputError
 from nmf_core.limits import MAX_ENTRIES
 from nmf_core.loop import Loop
+from nmf_core.problem import Problem
 from nmf_core.settings import Settings
 
 FORMAT, VERSION = "nmf-explorer-run", 1
@@ -42,6 +43,10 @@ def _decode(value: Any, arrays: dict[str, Array]) -> Any:
 
 
 def save(run: Loop, file: str | PathLike[str] | IO[bytes]) -> None:
+    now = Problem(run.data.matrix, run.solver.rounds_data)  # a run shares its matrix with the caller
+    if now.scale != run.problem.scale or not np.array_equal(now.grid.values, run.problem.grid.values):
+        raise InputError("The data were changed in place after the run began. Fit a copy, or undo the change.")
+    del now
     if not isinstance(file, str | PathLike):
         _write(run, file)
         return
@@ -65,13 +70,21 @@ def _write(run: Loop, file: IO[bytes]) -> None:
         "bases": run.bases,
         "weights": run.weights,
     }
-    header = {"format": FORMAT, "version": VERSION, "max_iter": run.max_iter, "verdict": run.verdict}
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "max_iter": run.max_iter,
+        "least": run.least,
+        "verdict": run.verdict,
+    }
     header |= {
         "data": _encode(run.data, "data", arrays),
         "settings": _encode(run.settings, "settings", arrays),
     }
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("run.json", json.dumps(header, default=lambda value: value.tolist()))
+        archive.writestr(
+            "run.json", json.dumps(header, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+        )
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
@@ -116,5 +129,6 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array], kind: type[L]) ->
     run = kind(data, Settings(**decoded(header["settings"])))
     run.resume(arrays["traces"], {name[6:]: array for name, array in arrays.items() if name.startswith("state/")})
     run.max_iter, run.verdict = int(header["max_iter"]), header["verdict"] and str(header["verdict"])
+    run.least = int(header["least"])
     run.clock = [(int(steps), float(seconds)) for steps, seconds in arrays["clock"]]
     return run

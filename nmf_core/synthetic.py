@@ -62,7 +62,7 @@ def parts(
     angles = 2 * np.pi * (np.arange(rank) + rng.uniform())[:, None] / rank
     along, across = x * np.cos(angles) + y * np.sin(angles), y * np.cos(angles) - x * np.sin(angles)
     distance = np.hypot(along - along.clip(0.18 - 0.4 * overlap, 0.4), across)
-    bases = np.clip((0.05 + 0.08 * overlap - distance) * side + 0.5, 0, 1) + 1e-9
+    bases = np.clip((0.05 + 0.08 * overlap - distance) * side + 0.5, 0, 1)
     weights = rng.uniform(0.5, 1, (samples, rank)) * (rng.uniform(size=(samples, rank)) < 0.5)
     matrix, truth = _observe(weights, bases, noise, rng)
     return Dataset(matrix, image_shape=(side, side), value_name="Brightness", truth=truth)

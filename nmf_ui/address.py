@@ -23,7 +23,7 @@ def describe(visitor: Visitor) -> dict[str, str]:
     return query | {n: str(v) for n, v in visitor.choices.items() if n in always or v != SETTINGS[n].default}
 
 
-def follow(visitor: Visitor, query: Mapping[str, Any]) -> None:
+def follow(visitor: Visitor, query: Mapping[str, Any], data: nmf.Dataset | None = None) -> None:
     """Set up the experiment that ``query`` describes. A bad value falls back to its default, with a message."""
 
     def value(control: Control, key: str, default: Any) -> Any:
@@ -36,8 +36,10 @@ def follow(visitor: Visitor, query: Mapping[str, Any]) -> None:
             return default
 
     name = query.get("data", FIRST_EXAMPLE)
-    if name == _OWN and visitor.own:
-        visitor.use(*visitor.own)
+    if data:  # a lesson's own little data set
+        visitor.use(data)
+    elif name == _OWN and visitor.own:
+        visitor.use_own()
     else:
         if name not in nmf.EXAMPLES:
             why = (
@@ -54,6 +56,7 @@ def follow(visitor: Visitor, query: Mapping[str, Any]) -> None:
         visitor.choices["rank"] = made.get("rank", nmf.EXAMPLES[name].rank)
         if "prepare" in query:
             _prepare(visitor, query["prepare"])
+    visitor.reset()
     for key, control in SETTINGS.items():
         if key == "rank":
             control = Control(

@@ -1,5 +1,7 @@
 """The script that Streamlit runs: navigation, and what every page has."""
 
+import time
+
 import streamlit as st
 
 from nmf_ui import engine, places, session
@@ -33,7 +35,11 @@ if page is root:
     st.switch_page(pages[1])
 
 session.update_address(visitor, keep=["lesson"] if page.url_path == "learn" else [])
+# A message stays for a while, since a live view may rerun the page at any moment.
+notices = {text: shown for text, shown in st.session_state.get("notices", {}).items() if time.monotonic() - shown < 8}
+st.session_state.notices = notices = notices | dict.fromkeys(visitor.messages, time.monotonic())
+visitor.messages.clear()
 with st.container():  # always there, so that a message does not shift and remount the page below it
-    while visitor.messages:
-        st.warning(plain(visitor.messages.pop(0)), icon=":material/info:")
+    for text in notices:
+        st.warning(plain(text), icon=":material/info:")
 page.run()

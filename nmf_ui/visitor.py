@@ -46,7 +46,8 @@ class Visitor:
         self.jobs: dict[str, tuple[Any, Job]] = {}  # by purpose: what it was started for, and the job
         self._player: Player | None = None
         self.raw = self.data = _measured_example(FIRST_EXAMPLE)
-        self.choices["rank"] = nmf.EXAMPLES[FIRST_EXAMPLE].rank
+        self.choices["rank"] = self._suggested = nmf.EXAMPLES[FIRST_EXAMPLE].rank
+        self._with_own: tuple[int, nmf.Dataset | None] = 1, None
 
     @property
     def example(self) -> str | None:
@@ -54,17 +55,37 @@ class Visitor:
 
     def use_example(self, name: str, **options: Any) -> None:
         rank = options.get("rank", nmf.EXAMPLES[name].rank)
-        before = self.example and self.raw.source["options"].get("rank", nmf.EXAMPLES[self.example].rank)
-        if name != self.example or rank != before:
-            self.choices["rank"] = rank
+        is_new = name != self.example or rank != self._suggested
         self.use(nmf.example(name, **options) if nmf.EXAMPLES[name].options else _measured_example(name))
+        if is_new:
+            self.choices["rank"] = self._suggested = rank
+
+    @property
+    def shows_own(self) -> bool:
+        return self.own is not None and self.raw is self.own[0]
+
+    def use_own(self) -> None:
+        """Go back to the upload, with the rank and the known spectra that it had."""
+        if self.own and not self.shows_own:
+            rank, self.known = self._with_own
+            self.use(*self.own)
+            self.choices["rank"] = rank
+
+    def adopt(self, raw: nmf.Dataset) -> None:
+        """Switch to a new upload. Unless the visitor chose the rank, it begins at one that suits its kind."""
+        if self.choices["rank"] == self._suggested:
+            self.choices["rank"] = self._suggested = min(6 if raw.image_shape else 3, *raw.matrix.shape)
+        self.own = raw, raw
+        self.use(raw)
 
     def use(self, raw: nmf.Dataset, data: nmf.Dataset | None = None) -> None:
-        """Switch to other data. The run on the old data is dropped; kept runs stay."""
+        """Switch to other data. The run on the old data is dropped; the upload and the kept runs stay."""
         self.stop()
+        if self.shows_own:
+            self._with_own = self.choices["rank"], self.known
         self.raw, self.data, self._player, self.race, self.jobs = raw, data or raw, None, [], {}
         self.pending, self.feeds = None, {}
-        if not self.example:
+        if self.shows_own:
             self.own = self.raw, self.data
         self.choices["rank"] = min(self.choices["rank"], *self.data.matrix.shape)
         try:
@@ -72,7 +93,7 @@ class Visitor:
                 on_axis(self.known, self.data)
         except nmf.InputError:
             self.known = None
-            self.messages.append("The known spectra do not fit these data, so they are no longer used.")
+            self.messages.append("The known spectra do not fit these data, so they are set aside.")
 
     def read(self, files: list[Any], options: dict[str, Any]) -> None:
         """Read uploads. If that fails, the data and the run stay as they were."""
@@ -81,14 +102,23 @@ class Visitor:
         except nmf.InputError as error:
             self.pending = files, options, error.with_traceback(None)
         else:
-            self.use(data)
+            steps = self.data.preparation if files is self.files else ()
+            self.adopt(data)
             self.files = files
+            try:
+                self.use(data, nmf.prepare.apply(data, steps))
+            except nmf.InputError:
+                self.messages.append("The preparation steps do not fit the new reading. Apply those you need again.")
 
     def open_run(self, run: nmf.Run) -> None:
         self.known = None
-        self.use(run.data)
-        self.files, self.own = [], (run.data, run.data)
-        self.known = None if run.settings.known is None else nmf.Dataset(run.settings.known)
+        self.adopt(run.data)
+        self.files = []
+        self.known = (
+            None
+            if run.settings.known is None
+            else nmf.Dataset(run.settings.known, sample_names=run.settings.known_names)
+        )
         for name, control in SETTINGS.items():
             self.choices[name] = control.default
             with suppress(ValueError):  # a value from Python that the control cannot show
@@ -142,7 +172,7 @@ class Visitor:
             player.discard()
         self.files, self.kept, self.known, self.view = [], [], None, {"paced": True}
         self.use_example(FIRST_EXAMPLE)
-        self.own = None
+        self.own, self._with_own = None, (1, None)
 
     @property
     def busy(self) -> bool:

@@ -34,5 +34,5 @@ elif data.map_shape:
 board.show("samples", figures, height="max(320px, 100vh - 330px)", columns="3fr 2fr" if "map" in figures else "")
 preparation.steps(visitor)
 
-size = f"{len(data.matrix):,} samples × {data.matrix.shape[1]:,} features."
+size = f"The matrix is {len(data.matrix):,} × {data.matrix.shape[1]:,}, a row for each sample."
 st.caption(plain(f"{size} {nmf.EXAMPLES[visitor.example].credit}" if visitor.example in nmf.EXAMPLES else size))

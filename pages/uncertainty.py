@@ -59,6 +59,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     views = {"bases": "Bases", "weights": "Weights", "noise": "Noise"} | (
         {"missing": "Missing entries"} if len(run.problem.grid.columns) else {}
     )
+    view.setdefault("uncertainty view", "weights" if post.held == run.settings.rank else "bases")
     shown = widgets.choose(st.segmented_control, "View", view, "uncertainty view", views)
     st.space("stretch")
     st.button(

@@ -1,6 +1,6 @@
 """Summaries of draws."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,14 +48,31 @@ class Band:
     """The posterior of an array: ``mean``, ``sd``, the credible band ``lower`` to ``upper``, and ``draws``.
 
     ``draws`` is (chain, draw, ...) and holds every chain. The summaries use one solution's chains only.
+    ``unmeasured`` indexes entries without any data, whose band spans all that the others of their component do.
     """
 
-    def __init__(self, stored: Array, convert: Callable[[Array], Array], chains: list[int], level: float) -> None:
+    def __init__(
+        self,
+        stored: Array,
+        convert: Callable[[Array], Array],
+        chains: list[int],
+        level: float,
+        unmeasured: tuple[int, Sequence[int]] = (0, ()),
+    ) -> None:
         self.stored, self.convert, self._chains, self._level = stored, convert, chains, level
+        self._unmeasured = unmeasured
 
     @cached_property
     def _summary(self) -> Array:
-        return self.convert(summarise(self.stored, self._chains, self._level))
+        summary = self.convert(summarise(self.stored, self._chains, self._level))
+        summary[1] -= self.convert(np.zeros(self.stored.shape[2:]))  # a spread takes no offset
+        axis, indices = self._unmeasured
+        if len(indices):
+            mean, sd, _, upper = np.moveaxis(summary, axis + 1, 1)
+            free = sd.any(axis=0)
+            sd[indices] = np.where(free, mean.std(axis=0), 0)
+            upper[indices] = np.where(free, upper.max(axis=0), upper[indices])
+        return summary
 
     mean = property(lambda self: self._summary[0])
     sd = property(lambda self: self._summary[1])

@@ -54,8 +54,8 @@ class Posterior:
             raise InputError(f"The chains found {len(self.solutions)} solution(s), counted from 0; got {solution}.")
         self.level, self.solution, self.chains = level, solution, self.solutions[solution]
         problem, square = self.problem, np.float64(self.problem.scale**2)
-        self.bases = Band(self._bases, problem.features_out, self.chains, level)
-        self.weights = Band(self._weights, problem.weights_out, self.chains, level)
+        self.bases = Band(self._bases, problem.bases_out, self.chains, level, (1, problem.unmeasured_features))
+        self.weights = Band(self._weights, problem.weights_out, self.chains, level, (0, problem.unmeasured_samples))
         self.sigma2 = Band(self._sigma2, lambda v: v * square, self.chains, level)
         each = Band(self._variances, lambda v: problem.features_out(v) * square, self.chains, level)
         self.feature_sigma2 = each if self._variances.size else None
@@ -116,11 +116,11 @@ class Posterior:
     @property
     def reasons(self) -> list[str]:
         """What stands behind the verdict."""
-        d = self.diagnostics
+        d, what = self.diagnostics, "factors" if self.held else "bases"
         reasons = [
-            f"R-hat is {min(d.rhat, 99):.3f} for the bases and {min(d.sigma2_rhat, 99):.3f} for σ² "
+            f"R-hat is {min(d.rhat, 99):.3f} for the {what} and {min(d.sigma2_rhat, 99):.3f} for σ² "
             f"(at most {MAX_RHAT} is wanted).",
-            f"The effective sample size is {d.ess:,.0f} for the bases and {d.sigma2_ess:,.0f} for σ² "
+            f"The effective sample size is {d.ess:,.0f} for the {what} and {d.sigma2_ess:,.0f} for σ² "
             f"(at least {MIN_ESS} is wanted).",
         ]
         if len(self.solutions) > 1:
@@ -146,12 +146,9 @@ class Posterior:
             weights, bases, own = explore(self.pairs, live, self.held, self.level, self.settings.seed, progress)
             outer = []
             for band, (lower, upper) in ((self.bases, bases), (self.weights, weights)):
-                outer.append(
-                    Range(
-                        np.minimum(band.convert(lower), band.lower),
-                        np.maximum(band.convert(upper), band.upper),
-                    )
-                )
+                lower, upper = np.minimum(band.convert(lower), band.lower), np.maximum(band.convert(upper), band.upper)
+                # Draws never reach zero, but where they pile up against it, zero fits as well as anything.
+                outer.append(Range(np.where(band.lower < 0.05 * band.upper, 0, lower), upper))
             inner, whole = (
                 max(b.width[live][:, self.problem.features].mean(), 1e-7) for b in (self.bases.range, outer[0])
             )
@@ -171,6 +168,8 @@ class Posterior:
             self.problem,
             self.pairs(max(min(400, 2**22 // self._bases[0, 0].size), 40)),
         )
+        if sample not in range(problem.shape[0]) or sample in problem.unmeasured_samples:
+            raise InputError(f"Give the index, from 0, of a sample that has at least one measured entry; got {sample}.")
         kept = np.searchsorted(problem.samples, sample)
         if sample in problem.blank_samples:
             values = np.zeros((len(bases), bases.shape[2]))
@@ -180,7 +179,13 @@ class Posterior:
             spread = np.sqrt(variances[rng.choice(self.chains, len(bases)), rng.choice(variances.shape[1], len(bases))])
             noise = rng.standard_normal((len(bases), bases.shape[2])) * spread
             values = np.einsum("dk,dkf->df", weights[:, :, kept], bases) + noise - noise.mean(axis=0)
-        return Band(values[None], lambda v: problem.features_out(v) * problem.scale, [0], self.level)
+        return Band(
+            values[None],
+            lambda v: problem.features_out(v) * problem.scale,
+            [0],
+            self.level,
+            (0, problem.unmeasured_features),
+        )
 
     def coverage(self, band: Range) -> float:
         """For generated data: the share of the true bases' values inside a band on the bases."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from nmf_core.analysis import evidence
 from nmf_core.analysis.posterior import Posterior
-from nmf_core.dataset import Array, Dataset
+from nmf_core.dataset import Array, as_dataset
 from nmf_core.errors import InputError
 from nmf_core.loop import Loop
 from nmf_core.problem import Problem, slabs
@@ -41,11 +41,24 @@ class Score:
         return float(self.groups.std(ddof=1) / np.sqrt(len(self.groups)))
 
 
+def _deal(shape: tuple[int, ...], groups: int, rng: np.random.Generator) -> Array:
+    """A random group for each entry; its fold is the group modulo ``FOLDS``.
+
+    Each line across the shorter side is dealt evenly over the folds, so that none loses most of its few entries.
+    """
+    folds = rng.integers(FOLDS, size=(max(shape), 1), dtype=np.uint8) + (np.arange(min(shape)) % FOLDS).astype(np.uint8)
+    folds = rng.permuted(folds % FOLDS, axis=1)
+    folds += FOLDS * rng.integers(groups // FOLDS, size=folds.shape, dtype=np.uint8)
+    return folds if folds.shape == shape else folds.T
+
+
 class RankScan:
     """A scan over ranks. Another thread may read ``scores`` and ``progress`` as they grow, or cancel it."""
 
     def __init__(self, data: Any, ranks: Iterable[int], seed: int = 0, effort: float = 1.0) -> None:
-        self.data, self.seed, self.effort = data if isinstance(data, Dataset) else Dataset(data), seed, effort
+        self.data, self.seed, self.effort = as_dataset(data), seed, effort
+        if not isinstance(ranks, Iterable):
+            raise InputError(f"ranks must list the ranks to try, such as range(1, 7); got {ranks!r}.")
         self.ranks, self.limit = (
             sorted({Settings(rank, seed=seed).rank for rank in ranks}),
             min(self.data.matrix.shape),
@@ -65,7 +78,7 @@ class RankScan:
         self.scree = leading_singular(problem, self.ranks[-1] + 2, rng)[1] * problem.scale
         self._count, self._lengths = problem.grid.observed, len(problem.samples) + len(problem.features)
         self._group_count = int(np.clip(self._count // 4 // FOLDS * FOLDS, FOLDS, _GROUPS))
-        self._groups = rng.integers(self._group_count, size=problem.shape, dtype=np.uint8)
+        self._groups = _deal(problem.shape, self._group_count, rng)
         del problem
         jobs: list[Callable[[], Any]] = []
         for rank in self.ranks:
@@ -155,14 +168,29 @@ class RankScan:
         return next((score.rank for score in self.scores if ties(score)), lowest.rank)
 
     @property
+    def _rival(self) -> int | None:
+        """A higher rank that both the marginal likelihood and BIC prefer beyond doubt."""
+        own = next(score for score in self.scores if score.rank == self.best)
+        top = max(self.scores, key=lambda score: score.log_evidence)
+        margin = 10 + 2 * (own.log_evidence_error + top.log_evidence_error)
+        decisive = top.rank > own.rank and top.log_evidence - own.log_evidence > margin and top.bic < own.bic
+        return top.rank if decisive else None
+
+    @property
     def clear(self) -> bool:
-        """Whether the curve has a best rank: False if the error is still falling at the last one."""
-        return self.best < self.scores[-1].rank
+        """False if the best rank is at an end of the scan, beyond which there could be a better one, or is disputed."""
+        return (self.best > self.ranks[0] or self.best == 1) and self.best < self.scores[-1].rank and not self._rival
 
     @property
     def reason(self) -> str:
         if self.clear:
             return f"Rank {self.best} is the smallest that predicts held-out entries as well as any larger one."
+        if self._rival:
+            return (
+                f"There is no clear best: held-out entries favour rank {self.best}, the other criteria {self._rival}."
+            )
+        if self.best < self.scores[-1].rank:
+            return f"There is no clear best: rank {self.best} is as good as any larger one, so scan lower."
         if self.best == self.limit:
             return f"There is no clear best: the error falls all the way to rank {self.best}, the most possible."
         return (
@@ -173,5 +201,5 @@ class RankScan:
 
 def select_rank(data: Any, ranks: Iterable[int] | None = None, seed: int = 0, effort: float = 1.0) -> RankScan:
     """Score each rank (by default 1 to 6), and recommend one as ``.best``. ``effort`` scales the sweeps spent."""
-    data = data if isinstance(data, Dataset) else Dataset(data)
+    data = as_dataset(data)
     return RankScan(data, range(1, min(6, *data.matrix.shape) + 1) if ranks is None else ranks, seed, effort).run()

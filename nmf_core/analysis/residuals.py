@@ -48,10 +48,10 @@ class ResidualCheck:
 
 
 def check_residuals(run: Loop) -> ResidualCheck:
-    problem, rng = run.problem, np.random.default_rng(0)
+    problem, weights, bases, rng = run.problem, run.weights, run.bases, np.random.default_rng(0)
 
     def residual(samples: Array) -> Array:
-        return (run.data.matrix[samples] - run.weights[samples] @ run.bases)[:, problem.features] / problem.scale
+        return (run.data.matrix[samples] - weights[samples] @ bases)[:, problem.features] / problem.scale
 
     squares, counts = np.zeros((2, len(problem.features)))
     for rows in slabs(len(problem.samples), len(problem.features)):

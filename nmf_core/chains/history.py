@@ -24,11 +24,14 @@ class History:
         per_entry = any(rate is not None and np.ptp(rate) > 0 for rate in (settings.bases_rate, settings.weights_rate))
         self.first_free = rank if per_entry else held
         self.probed = np.sort(rng.choice(features, min(features, max(-(-_PROBED // rank), 4)), replace=False))
+        # Held bases say nothing about mixing, so the weights are followed as well then.
+        samples = len(problem.samples)
+        self.probed_samples = np.linspace(0, samples - 1, min(samples, len(self.probed)) if held else 0).astype(int)
         noisy = features if settings.noise == "feature" else 0
         sizes = rank * features + noisy, rank * len(problem.samples)
         room = [int(np.clip(BYTES // (4 * chains * size), 4, _MOST)) for size in sizes]
         bases, weights = (max(min(room), min(own, _DENSE)) for own in room)
-        self.probes = Store((chains, rank, len(self.probed)), _DENSE, self.fixed_warmup)
+        self.probes = Store((chains, rank, len(self.probed) + len(self.probed_samples)), _DENSE, self.fixed_warmup)
         self.bases = Store((chains, rank, features), bases, self.fixed_warmup)
         self.weights = Store((chains, rank, len(problem.samples)), weights, self.fixed_warmup)
         self.variances = Store((chains, noisy), bases, self.fixed_warmup)
@@ -62,11 +65,11 @@ class History:
             [self.problem.error(*means) for means in zip(weights.mean(axis=0), bases.mean(axis=0), strict=True)]
         )
         variance = traces[:, self.warmup(traces.shape[1]) :, 1].mean(axis=1).min()
-        return find(weights, bases, errors, variance, self.first_free)
+        return find(weights, bases, errors, variance, self.first_free, self.held)
 
     def followed(self, traces: Array, found: Solutions) -> tuple[Array, Array]:
-        """The series that diagnostics judge: free, live basis entries (entries, chains, draws), and σ²."""
-        wanted = ~found.surplus_in(0) & (np.arange(len(found.shared)) >= self.held)
-        draws = reorder(self.probes.draws(), found.orders)[:, :, wanted]
-        entries = np.moveaxis(draws.reshape(*draws.shape[:2], wanted.sum() * len(self.probed)), 2, 0).astype(float)
+        """The series that diagnostics judge: entries (entries, chains, draws) that are free and live, and σ²."""
+        wanted = np.repeat(~found.surplus_in(0)[:, None], self.probes.shape[2], axis=1)
+        wanted[: self.held, : len(self.probed)] = False
+        entries = np.moveaxis(reorder(self.probes.draws(), found.orders)[:, :, wanted], 2, 0).astype(float)
         return entries[np.ptp(entries, axis=(1, 2)) > 0], traces[:, self.probes.sweeps - 1, 1]

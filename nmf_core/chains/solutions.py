@@ -45,11 +45,11 @@ def reorder(draws: Array, orders: Array) -> Array:
     return draws
 
 
-def find(weights: Array, bases: Array, errors: Array, variance: float, first_free: int) -> Solutions:
+def find(weights: Array, bases: Array, errors: Array, variance: float, first_free: int, held: int) -> Solutions:
     """Compare chains by the means of their two halves, (2, chains, rank, size), and those means' squared errors."""
     chains, best = len(errors), int(np.argmin(errors))
     means = bases.mean(axis=0)
-    surplus = np.array([_surplus(w, b, variance) for w, b in zip(weights.mean(axis=0), means, strict=True)])
+    surplus = np.array([_surplus(w, b, variance, held) for w, b in zip(weights.mean(axis=0), means, strict=True)])
     surplus[:, :first_free] = False
     anchor = _order(means[best], means[0], first_free)  # the first chain's labels are those seen live
     orders = np.array([_order(own, means[best][anchor], first_free) for own in means])
@@ -95,19 +95,18 @@ def _order(bases: Array, reference: Array, first_free: int) -> Array:
     return np.concatenate([np.arange(first_free), first_free + match(bases[first_free:], reference[first_free:])[1]])
 
 
-def _surplus(weights: Array, bases: Array, variance: float) -> Array:
+def _surplus(weights: Array, bases: Array, variance: float, held: int) -> Array:
     """Components whose loss would cost less than the strongest pattern in pure noise is worth."""
     edge = variance * (np.sqrt(weights.shape[1]) + np.sqrt(bases.shape[1])) ** 2
     grams, alive = (weights @ weights.T, bases @ bases.T), np.ones(len(bases), bool)
     energy = np.diag(grams[0]) * np.diag(grams[1])
+    free = np.arange(len(bases)) >= held
     while alive.sum() > 1:
         own = np.ones(len(bases))  # the share of a component's energy that the others cannot take over
-        for gram in grams:
-            size = np.sqrt(np.diag(gram)[alive]) + 1e-150
-            own[alive] /= np.diag(
-                np.linalg.inv(gram[alive][:, alive] / np.outer(size, size) + 1e-9 * np.eye(len(size)))
-            )
-        weak = alive & (energy * own < 0.5 * edge) & (energy < 100 * edge)
+        for gram, able in zip(grams, (alive & free, alive), strict=True):  # a held basis cannot change to do so
+            size = np.sqrt(np.diag(gram)[able]) + 1e-150
+            own[able] /= np.diag(np.linalg.inv(gram[able][:, able] / np.outer(size, size) + 1e-9 * np.eye(len(size))))
+        weak = alive & free & (energy * own < 0.5 * edge) & (energy < 100 * edge)
         if not weak.any():
             break
         alive[np.where(weak, energy, np.inf).argmin()] = False

@@ -188,7 +188,7 @@ def sample(grid: Grid, chain: Chain, heats: Array, traces: Array, tracker: Track
         if records.slots[step, 3] or max(probe, basis, weight) >= 0:
             follow(tracker, bases.values)
         if probe >= 0:
-            write_probes(tracker, bases.values, records.probes[probe])
+            write_probes(tracker, bases.values, weights.values, records.probes[probe])
         if weight >= 0:
             write_rows(tracker, weights.values, 1.0, records.weights[weight])
         if basis >= 0:

@@ -18,7 +18,8 @@ class Tracker(NamedTuple):
     first_free: int  # components before this one have an identity and are never swapped
     lengths: Array
     likeness: Array
-    probes: Array  # the features that diagnostics follow
+    features: Array  # the columns of the bases that diagnostics follow
+    samples: Array  # and those of the weights
 
 
 @helper
@@ -63,7 +64,10 @@ def write_rows(tracker: Tracker, factor: Array, power: float, out: Array) -> Non
 
 
 @helper
-def write_probes(tracker: Tracker, bases: Array, out: Array) -> None:
+def write_probes(tracker: Tracker, bases: Array, weights: Array, out: Array) -> None:
     for k in range(len(bases)):
-        for p in range(len(tracker.probes)):
-            out[k, p] = bases[tracker.order[k], tracker.probes[p]] / tracker.lengths[tracker.order[k]]
+        own = tracker.order[k]
+        for p in range(len(tracker.features)):
+            out[k, p] = bases[own, tracker.features[p]] / tracker.lengths[own]
+        for p in range(len(tracker.samples)):
+            out[k, len(tracker.features) + p] = weights[own, tracker.samples[p]] * tracker.lengths[own]

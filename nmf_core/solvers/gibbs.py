@@ -61,6 +61,7 @@ class Gibbs(Solver):
                 np.ones(rank),
                 np.zeros((rank, rank)),
                 self.history.probed,
+                self.history.probed_samples,
             )
             for chain in self.chains
         ]

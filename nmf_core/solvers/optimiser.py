@@ -118,8 +118,10 @@ class Optimiser(Solver):
     def reason_to_stop(self, traces: Array) -> str | None:
         if traces[-1, 0] <= 1e-20 * self.problem.grid.energy:
             return "The fit is exact."
+        if self.extrapolates and self.momentum.numbers[2] > traces[-1, 3] * (1 + 1e-4):
+            return None  # the traces are flat only because the best factors stand still during an overshoot
         if len(traces) > 25 and abs(traces[-26, 3] - traces[-1, 3]) <= 25 * self.settings.tol * traces[-1, 3]:
-            return f"The cost changed by less than {self.settings.tol:g} of itself a step, over 25 steps."
+            return f"It converged: the cost now falls by under {100 * self.settings.tol:.2g}% a step."
         return None
 
     def state(self) -> dict[str, Array]:

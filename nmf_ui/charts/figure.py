@@ -176,9 +176,15 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
         "automargin": True,
         "exponentformat": "power",
         "minexponent": 4,
-        "minorloglabels": "complete",
     }
     return {"title": {"text": title, "standoff": 6}} | style | options
+
+
+def spanning(title: str, values: Any) -> dict[str, Any]:
+    """An axis for positive values: logarithmic, with a tick at each decade or so, if they span enough of those."""
+    values = np.asarray(values, dtype=float)
+    decades = np.ptp(np.log10(values[values > 0])) if (values > 0).any() else 0
+    return axis(title, type="log", dtick=int(decades / 6) + 1) if decades > 2 else axis(title, rangemode="tozero")
 
 
 def figure(title: str, traces: list[Trace], x: str | dict[str, Any], y: str | dict[str, Any], **layout: Any) -> Figure:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nmf_core.analysis.rank import Score
 from nmf_core.dataset import Array
-from nmf_ui.charts.figure import INK, Figure, Trace, axis, figure, line, rule, series_colour
+from nmf_ui.charts.figure import INK, Figure, Trace, axis, figure, line, rule, series_colour, spanning
 
 
 def curve(
@@ -37,20 +37,12 @@ def criteria(
     ]
     evidence = curve(done, [s.log_evidence for s in scores], errors=[s.log_evidence_error for s in scores])
 
-    def logarithmic(title: str, values: Sequence[float]) -> dict:
-        wide = len(values) and max(values) > 300 * min(values)
-        return axis(
-            title,
-            type="log",
-            dtick=1 + int(np.log10(max(values) / max(min(values), 1e-30 * max(values))) / 6) if wide else "D2",
-        )
-
     return {
         "held_out": figure(
             "Prediction error (lower is better)",
             errors,
             x,
-            logarithmic("Mean squared error", [v for s in scores for v in (s.held_out, s.training)]),
+            spanning("Mean squared error", [v for s in scores for v in (s.held_out, s.training)]),
             shapes=shapes,
         ),
         "evidence": figure(
@@ -65,6 +57,6 @@ def criteria(
             "Scree (look for the elbow)",
             [curve(range(1, len(scree) + 1), list(scree))],
             axis("Component", dtick=x["dtick"]),
-            logarithmic("Singular value", list(scree)),
+            spanning("Singular value", list(scree)),
         ),
     }

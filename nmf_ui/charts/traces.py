@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nmf_core.dataset import Array
-from nmf_ui.charts.figure import FAINT, Figure, axis, figure, line, rule, series_colour, text
+from nmf_ui.charts.figure import FAINT, Figure, axis, figure, line, rule, series_colour, spanning, text
 
 
 def trace(
@@ -85,7 +85,7 @@ def _errors(title: str, names: Sequence[str], positions: Sequence[Array], values
         title,
         lines,
         axis(unit, type="log", dtick=1, exponentformat="none"),
-        axis("Relative error (%)", type="log", dtick="D2"),
+        spanning("Relative error (%)", 100 * np.concatenate([[], *values])),
     )
 
 

@@ -112,7 +112,7 @@ def entry(draws: Array, sweeps: Array, k: int, truth: float | None = None) -> di
     lags = np.arange(correlations.shape[1]) * (sweeps[1] - sweeps[0])
     return {
         "trace": figure(
-            "Trace, a line for each chain",
+            "Trace of each chain",
             [line(sweeps, chain, series_colour(c), width=1, most=400) for c, chain in enumerate(draws)],
             "Sweep",
             axis("Value", nticks=4),

@@ -45,7 +45,7 @@ def scene(noise: float, overlap: float) -> Scene:
         held = "True values held: {credible:.0%} by the credible band, {ambiguity:.0%} by the ambiguity band.".format(
             **facts
         )
-        return {"bands": chart}, f"{held} Error at t = {shears[frame]:.2f}: {error:.5g}."
+        return {"bands": chart}, f"{held} This solution (t = {shears[frame]:.2f}) has a squared error of {error:.4g}."
 
     return Scene(draw, facts, film="Equally good solutions", length=_POSITIONS, above=250)
 

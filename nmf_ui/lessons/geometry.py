@@ -5,7 +5,7 @@ import numpy as np
 
 import nmf_core as nmf
 from nmf_core.dataset import Array
-from nmf_ui.charts.figure import FAINT, INK, axis, colour, coordinates, figure, line, points
+from nmf_ui.charts.figure import FAINT, INK, axis, colour, coordinates, faded, figure, line, points, series_colour
 from nmf_ui.controls import Control
 from nmf_ui.lessons import Picture, Scene
 
@@ -43,7 +43,7 @@ def scene(seed: int, spread: int) -> Scene:
                 line([0, 2 * x], [0, 2 * y], INK, "Other starts", 1, "dot", showlegend=i == 0)
                 for i, (x, y) in enumerate(others)
             ),
-            line(*coordinates(links), colour(3), "Errors", 1),
+            line(*coordinates(links), faded(series_colour(1), 0.5), "Errors", 1),
             points(*coordinates(cloud), INK, "Samples"),
             *(line([0, 2 * x], [0, 2 * y], colour(k), f"Basis {k + 1}", 3.5) for k, (x, y) in enumerate(bases)),
         ]
@@ -57,4 +57,4 @@ def scene(seed: int, spread: int) -> Scene:
 
 def setup(seed: int, spread: int) -> dict[str, Any]:
     data = nmf.Dataset(_cloud(spread), name="Point cloud", axis=np.array([1, 2]), axis_name="Feature")
-    return {"matrix": data, "data": "own", "method": "mu", "rank": 2, "seed": seed}
+    return {"matrix": data, "method": "mu", "rank": 2, "seed": seed}

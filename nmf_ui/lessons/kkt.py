@@ -105,7 +105,6 @@ def scene(floor: float, data: Array, bases: Array, weights: Array) -> Scene:
 def setup(data: Array, **_: Any) -> dict[str, Any]:
     return {
         "matrix": nmf.Dataset(data.T, name="The lesson's matrix"),
-        "data": "own",
         "method": "mu",
         "rank": 2,
     }

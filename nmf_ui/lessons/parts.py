@@ -10,9 +10,9 @@ from nmf_ui.charts.mosaic import mosaic
 from nmf_ui.controls import Control
 from nmf_ui.lessons import Scene
 
-RANK = 7
+RANK, _FIRST_FACE = 7, 3
 CONTROLS = [
-    Control("face", "Face", 3, span=(1, 100, 1)),
+    Control("face", "Face", _FIRST_FACE, span=(1, 100, 1)),
     *(Control(f"weight{k}", f"Weight {k + 1}", 1.0, span=(0.0, 2.0, 0.1)) for k in range(RANK)),
 ]
 
@@ -20,6 +20,8 @@ CONTROLS = [
 @cache
 def _models() -> tuple[nmf.Run, Array, Array, Array]:
     run = nmf.fit(nmf.example("faces"), RANK, "hals")
+    brightest = np.argsort(-run.weights[_FIRST_FACE - 1] * run.bases.max(axis=1))  # so that the first slider shows most
+    run = nmf.start(run.data, RANK, "hals", init=(run.weights[:, brightest], run.bases[brightest]))
     mean = run.data.matrix.mean(axis=0)
     scores, strengths, directions = np.linalg.svd(run.data.matrix - mean, full_matrices=False)
     return run, mean, scores[:, :RANK] * strengths[:RANK], directions[:RANK]

@@ -14,7 +14,7 @@ CONTROLS = [
 
 @lru_cache(maxsize=25)
 def _scan(rank: int, noise: float) -> nmf.RankScan:
-    return nmf.select_rank(nmf.example("toy", rank=rank, noise=noise), range(1, 7), effort=0.12)
+    return nmf.select_rank(nmf.example("toy", rank=rank, noise=noise), range(1, 7), effort=0.16)
 
 
 def scene(rank: int, noise: float) -> Scene:

@@ -12,6 +12,11 @@ function config(plotly) {
   return { displaylogo: false, showTips: false, modeBarButtons: [[camera, "zoom2d", "pan2d", "autoScale2d"]] }
 }
 
+// Streamlit adds a history entry for each change of the address's settings, which would trap the Back button.
+const push = (window.nmfPushState ??= history.pushState.bind(history))
+history.pushState = (state, title, url) =>
+  new URL(url, location).pathname === location.pathname ? history.replaceState(state, title, url) : push(state, title, url)
+
 function loadPlotly(prefix) {
   return (window.nmfPlotly ??= new Promise((resolve, reject) => {
     const script = Object.assign(document.createElement("script"), { src: `${prefix}/plotly.js`, onerror: reject })

@@ -30,16 +30,19 @@ def menu(player: Player, level: float = 0.95, solution: int = 0) -> None:
         if run is None or not player.steps or player.busy:
             return
         files: dict[str, tuple[str, Callable[[], bytes | str]]] = {
-            "Bases (CSV)": ("bases.csv", lambda: export.bases_csv(run)),
-            "Weights (CSV)": ("weights.csv", lambda: export.weights_csv(run)),
+            "Bases (CSV)": ("bases.csv", lambda: export.bases_csv(run, solution)),
+            "Weights (CSV)": ("weights.csv", lambda: export.weights_csv(run, solution)),
         }
         if data.image_shape:
             files["Bases (PNG)"] = (
                 "bases.png",
-                lambda: _picture(components.as_images(data, run.bases), "grey"),
+                lambda: _picture(components.as_images(data, run.solution(solution)[1]), "grey"),
             )
         if data.map_shape:
-            files["Abundance maps (PNG)"] = "maps.png", lambda: _picture(data.as_maps(run.weights), "heat")
+            files["Abundance maps (PNG)"] = (
+                "maps.png",
+                lambda: _picture(data.as_maps(run.solution(solution)[0]), "heat"),
+            )
         if run.settings.method == "gibbs" and run.steps >= 8:
             files["Bands of the bases (CSV)"] = (
                 "bases-bands.csv",
@@ -49,10 +52,11 @@ def menu(player: Player, level: float = 0.95, solution: int = 0) -> None:
                 "weights-bands.csv",
                 lambda: export.bands_csv(run.posterior(level, solution), "weights"),
             )
-            files["Draws for ArviZ (NetCDF)"] = "draws.nc", lambda: export.draws_netcdf(run.posterior())
+            files["Draws for ArviZ, all chains (NetCDF)"] = "draws.nc", lambda: export.draws_netcdf(run.posterior())
         files["Python script that repeats the run"] = "repeat.py", lambda: export.script(run)
         files["The whole run, to open later"] = "run.nmf", lambda: _saved(run)
         stem = re.sub(r"\W+", "-", data.name.rsplit(".", 1)[0]).strip("-")[:40].lower() or "data"
+        stem += f"-solution-{solution + 1}" if solution else ""
         for label, (name, make) in files.items():
 
             def locked(make: Callable[[], bytes | str] = make) -> bytes | str:

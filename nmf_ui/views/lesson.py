@@ -28,9 +28,7 @@ def show(visitor: Visitor, lesson: Lesson) -> None:
         st.info(lesson.exercise, icon=":material/touch_app:")
         if st.button("Open this set-up on the Fit page", type="primary"):
             setup = lesson.module.setup(**arguments)
-            if "matrix" in setup:
-                visitor.use(setup.pop("matrix"))
-            address.follow(visitor, setup)
+            address.follow(visitor, setup, setup.pop("matrix", None))
             st.switch_page(places.page("fit"))
 
 
@@ -73,7 +71,7 @@ def _draw(visitor: Visitor, lesson: Lesson, scene: Scene) -> None:
         visitor,
         frame,
         scene.rows,
-        f"max(400px, 100vh - {scene.above}px)",
+        f"clamp(380px, 100vh - {scene.above}px, 55vw)",
         scene.columns,
         scene.film,
     )

@@ -11,18 +11,19 @@ from nmf_core.analysis.bands import Range
 from nmf_core.dataset import Array
 from nmf_ui import board, widgets
 from nmf_ui.charts import components, uncertainty
-from nmf_ui.charts.figure import Figure, swatch
+from nmf_ui.charts.figure import Figure, swatch, text
 from nmf_ui.charts.mosaic import Layout, mosaic
 from nmf_ui.views.results import by_share, matches
 from nmf_ui.visitor import Visitor
 
-_PANELS, _TILES, _ASPECT = 4, 12, 4.5  # components at a time as charts and as pictures, and a gallery's shape
+_PANELS, _TILES, _ASPECT = 4, 12, 3.2  # components at a time as charts and as pictures, and a gallery's shape
 
 
 def verdict(run: nmf.Run, post: nmf.Posterior) -> None:
     head, _, rest = post.verdict.partition(". ")
     outer = post.ambiguity()
-    lines = [f"**{head}.** {rest}" + " The bands are provisional." * (not post.converged), outer.summary]
+    lines = [f"**{head}.** {rest}" + " The bands are provisional." * (not post.converged)]
+    lines.append("Within the solution shown: " * (len(post.solutions) > 1) + outer.summary)
     (st.success if post.converged else st.warning)(
         "  \n".join(lines), icon=":material/verified:" if post.converged else ":material/hourglass_top:"
     )
@@ -34,6 +35,8 @@ def verdict(run: nmf.Run, post: nmf.Posterior) -> None:
                 *shares
             )
         )
+        if zeros := np.mean(post.data.truth.bases == 0):
+            notes.append(f"{zeros:.0%} of them are exactly zero, which no draw, and so no credible band, ever reaches.")
     if (check := run.check_residuals()).uneven or check.structured:
         notes.append("**The residuals do not fit the noise model,** so the bands may be too narrow. See Noise.")
     if notes:
@@ -72,8 +75,9 @@ class Factor:
         """One entry's draws, (chains, draws), without converting all the others."""
         problem = self.post.problem
         kept = problem.features if self.name == "bases" else problem.samples
-        draws = self.band.stored[:, :, k, min(np.searchsorted(kept, index), len(kept) - 1)].astype(float)
-        return draws * (index in kept) * (1 if self.name == "bases" else problem.scale)
+        draws = self.band.stored[self.post.chains, :, k, min(np.searchsorted(kept, index), len(kept) - 1)].astype(float)
+        length = problem.kept_lengths(self.post.settings.rank)[k]
+        return draws * (index in kept) * (length if self.name == "bases" else problem.scale / length)
 
 
 def _overlays(visitor: Visitor, run: nmf.Run, factor: Factor) -> dict[str, dict[int, Array]]:
@@ -112,7 +116,7 @@ def _charts(
         inner, wide = factor.bounds(factor.band.range, k, zero), outer and factor.bounds(outer, k, zero)
         figures[f"c{k}"] = uncertainty.bands(
             k,
-            f"Component {k + 1}" + " (surplus)" * (k in post.surplus),
+            text(post.settings.component_name(k), 32) + ", surplus" * (k in post.surplus) + ", held" * (k < post.held),
             factor.positions,
             (
                 components.feature_axis(data) if factor.name == "bases" else label,
@@ -180,16 +184,17 @@ def bands(visitor: Visitor, run: nmf.Run, post: nmf.Posterior, name: str) -> Non
         if factor.is_pictures
         else _charts(factor, shown, overlays, outer, view["centred"])
     )
-    left, right = st.columns([5, 2])
+    left, right = st.container(key="wide_pair").columns([5, 2])
     with left:
-        height = f"max({(165 if factor.is_pictures else 220) * len(figures)}px, 100vh - 290px)"
+        height = f"max({(165 if factor.is_pictures and len(shown) <= 4 else 230) * len(figures)}px, 100vh - 290px)"
         click = board.show(f"bands_{name}", figures, " / ".join(figures), height, clickable=True)
     key = f"entry of {name}"
     if click and (entry := _clicked(factor, shown, click)):
         view[key] = entry
     mean = factor.rows(factor.band.mean)
     if key not in view or view[key][0] not in shown or view[key][1] >= mean.shape[1]:
-        view[key] = shown[0], int(mean[shown[0]].argmax())
+        k = next((k for k in shown if k >= post.held or name == "weights"), shown[0])
+        view[key] = k, int(mean[k].argmax())
     with right:
         _closer_look(factor, view[key][0], view[key][1], overlays.get("Truth", {}))
 

@@ -54,6 +54,15 @@ def offers(visitor: Visitor) -> None:
                 on_click=_apply,
                 args=[visitor, data, [{"step": "remove_baseline"}]],
             )
+    if len(data.matrix) == 1:
+        advice = "or cut this image into patches" if data.image_shape else "such as a folder of spectra"
+        st.info(f"NMF compares samples, and here is only one. Select several files together, {advice}.")
+        if data.image_shape and visitor.shows_own and visitor.files and min(data.image_shape[:2]) >= 32:
+            st.button(
+                "Cut it into 16 × 16 patches",
+                on_click=visitor.read,
+                args=[visitor.files, visitor.raw.source["options"] | {"patch": 16}],
+            )
     if size := prepare.proposed_size(data):
         st.info("These images are large, so fitting will be slow.", icon=":material/photo_size_select_large:")
         st.button(
@@ -77,7 +86,7 @@ def steps(visitor: Visitor) -> None:
             help="Nothing changes your values unless you apply a step here.",
         )
         step = {"step": name} | _arguments(name, data)
-        st.button("Apply", on_click=_apply, args=[visitor, data, [step]])
+        st.button("Apply", on_click=_apply, args=[visitor, data, [step]], disabled=step.get("indices") == [])
     if data.preparation:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(

@@ -49,7 +49,7 @@ def question(visitor: Visitor) -> None:
 
 def corrections(visitor: Visitor) -> None:
     offered, given = visitor.raw.source.get("choices"), visitor.raw.source.get("options", {})
-    if visitor.example or not visitor.files or not offered:
+    if not visitor.shows_own or not visitor.files or not offered:
         return
     with (
         st.expander("Not read as you meant? Correct it"),

@@ -7,7 +7,7 @@ import nmf_core as nmf
 from nmf_core.dataset import Array
 from nmf_ui import board, widgets
 from nmf_ui.charts import components
-from nmf_ui.charts.figure import Figure
+from nmf_ui.charts.figure import Figure, text
 from nmf_ui.charts.mosaic import mosaic
 from nmf_ui.kept import references
 from nmf_ui.visitor import Visitor
@@ -29,12 +29,17 @@ def matches(run: nmf.Run, bases: Array) -> dict[int, tuple[int, Array, float]]:
     }
 
 
+def _reference_name(run: nmf.Run, index: int) -> str:
+    names = run.settings.known_names
+    return text(names[index], 24) if names else "the truth" if run.settings.known is None else "its reference"
+
+
 def overview(run: nmf.Run) -> None:
     data, order, shares, matched = run.data, by_share(run), run.shares, matches(run, run.bases)
     source = "the truth" if run.settings.known is None else "its reference"
     figures: dict[str, Figure] = {"shares": components.shares(shares, order)}
     figures["weights"] = (
-        components.maps(data, run.weights, order, aspect=1.8)
+        components.maps(data, run.weights, order, aspect=1.5)
         if data.map_shape
         else components.weights(data, run.weights, order)
     )
@@ -55,7 +60,9 @@ def overview(run: nmf.Run) -> None:
     elif len(order) <= 4:
         left = [f"basis{k}" for k in order]
         for name, k in zip(left, order, strict=True):
-            angle = f" · {matched[k][2]:.1f}° from {source} (dotted)" if k in matched else ""
+            angle = (
+                f" · {matched[k][2]:.1f}° from {_reference_name(run, matched[k][0])} (dotted)" if k in matched else ""
+            )
             figures[name] = components.basis(
                 data,
                 run.bases[k],

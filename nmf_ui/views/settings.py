@@ -21,11 +21,9 @@ def sidebar(visitor: Visitor) -> None:
     def control(name: str) -> None:
         spec = SETTINGS[name]
         if name == "rank":
-            spec = replace(
-                spec,
-                default=1,
-                span=(1, min(spec.span[1], max(min(visitor.data.matrix.shape), visitor.choices[name]))),
-            )
+            fewest = len(visitor.known.matrix) if visitor.known and visitor.choices["use_known"] != "match" else 1
+            most = max(min(spec.span[1], *visitor.data.matrix.shape), visitor.choices[name])
+            spec = replace(spec, span=(min(fewest, visitor.choices[name]), most))
         widgets.control(spec, visitor.choices, visitor.refit, radio=name == "method")
 
     sources.picker(visitor, then=visitor.refit)
@@ -63,7 +61,8 @@ def _known(visitor: Visitor) -> None:
 
     def pick() -> None:
         rows, every = visitor.view["chosen references"], visitor.view["references"]
-        use(nmf.Dataset(every.matrix[rows], axis=every.axis) if rows else None)
+        names = tuple(every.sample_names[i] for i in rows) if every.sample_names else ()
+        use(nmf.Dataset(every.matrix[rows], axis=every.axis, sample_names=names) if rows else None)
 
     sources.uploader(
         visitor,

@@ -1,6 +1,7 @@
 """Choosing data: a built-in set, or an upload."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -18,11 +19,13 @@ def picker(visitor: Visitor, then: Callable[[], None] | None = None) -> None:
     labels = {name: example.title for name, example in nmf.EXAMPLES.items()}
     if visitor.own:
         labels = {_OWN: f"Yours: {visitor.own[0].name}"} | labels
-    chosen = {"data": visitor.example or _OWN}
+    chosen = {"data": visitor.example or (_OWN if visitor.shows_own else "lesson")}
+    if chosen["data"] == "lesson":
+        labels["lesson"] = visitor.raw.name
 
     def switch() -> None:
-        if chosen["data"] == _OWN and visitor.own:
-            visitor.use(*visitor.own)
+        if chosen["data"] == _OWN:
+            visitor.use_own()
         else:
             visitor.use_example(chosen["data"])
         if then:
@@ -77,7 +80,10 @@ def uploads(visitor: Visitor) -> None:
     def take(files: list[Any]) -> None:
         with st.spinner("Reading…"):
             if not is_saved_run(files):
-                visitor.read(files, {})
+                waiting = visitor.pending[0] if visitor.pending else []  # an ENVI header and its binary, one by one
+                pair = [*waiting, *files]
+                is_pair = len(pair) == 2 and sum(file.name.lower().endswith(".hdr") for file in pair) == 1
+                visitor.read(pair if is_pair and len({Path(file.name).stem for file in pair}) == 1 else files, {})
                 return
             try:
                 engine.wait()

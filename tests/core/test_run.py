@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -146,3 +147,10 @@ def test_examples_load_and_fit(name):
     example = nmf.example(name)
     run = nmf.fit(example, nmf.EXAMPLES[name].rank, "hals")
     assert run.trace["objective"][-1] < 0.15 * (example.matrix**2).sum()
+
+
+def test_a_data_frame_keeps_its_names_axis_and_gaps():
+    frame = pd.DataFrame(data(4, 5), index=list("abcd"), columns=[400, 410, 420, 430, 440]).astype("Float64")
+    frame.iloc[0, 0] = pd.NA
+    fitted = nmf.fit(frame, 2).data
+    assert (fitted.sample_names[1], fitted.axis[1], np.isnan(fitted.matrix).sum()) == ("b", 410, 1)

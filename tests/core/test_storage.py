@@ -100,3 +100,15 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         run.advance(1).save(path)
     assert path.read_bytes() == before
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_an_extension_survives_saving():
+    run = nmf.fit(data(), 3, "hals").extend(300, must=True).proceed(10)
+    assert_same(nmf.load(io.BytesIO(saved(run))).proceed(), run.proceed())
+
+
+def test_data_changed_in_place_are_not_saved_with_the_old_run():
+    run = nmf.fit(matrix := data(), 2)
+    matrix[0] *= 2
+    with pytest.raises(nmf.InputError, match="changed in place"):
+        saved(run)

@@ -20,7 +20,7 @@ def test_an_address_repeats_the_experiment():
 
 def test_an_upload_never_enters_the_address():
     one, other = Visitor(), Visitor()
-    one.use(nmf.Dataset([[1, 2], [3, 4]], name="secret.csv"))
+    one.adopt(nmf.Dataset([[1, 2], [3, 4]], name="secret.csv"))
     assert "secret" not in str(address.describe(one))
     address.follow(other, address.describe(one))
     assert other.example == "faces"

@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import nmf_core as nmf
 from nmf_ui.charts.figure import to_json
@@ -148,3 +149,21 @@ def test_names_stay_text_in_every_chart(app):
     drawn = json.dumps(json.loads(to_json(page.figures)))
     assert "&lt;b&gt;x" in drawn
     assert not any(markup in drawn for markup in ("<b>x", "<img", "<i>"))
+
+
+def test_an_upload_outlasts_lessons_examples_and_a_second_reading(app):
+    page = (
+        app("data").upload(("mix.csv", table(SPECTRA.matrix))).set("number_input", "To", 429.0).click("Apply").settle()
+    )
+    assert page.click("Read again").visitor.data.matrix.shape == (12, 30)
+    page.go("fit").upload(("pure.csv", table(SPECTRA.truth.bases[:2], ["salt", "sugar"])), label="References")
+    page.set("number_input", "Rank", 4).view("lesson", "kkt").go("learn").click("Open this set-up").go("fit")
+    assert page.visitor.data.matrix.shape == (3, 3)
+    run = page.set("selectbox", "Data", "digits").set("selectbox", "Data", "own").settle().visitor.player.run
+    assert run.bases.shape == (4, 30)
+    assert b"Component 2 (sugar)" in nmf.export.weights_csv(run)
+
+
+def test_one_image_is_offered_patches(app):
+    Image.fromarray(np.arange(64 * 48, dtype=np.uint8).reshape(64, 48)).save(file := io.BytesIO(), "PNG")
+    assert app("data").upload(("one.png", file.getvalue())).click("Cut it").visitor.data.matrix.shape == (12, 256)

@@ -83,7 +83,7 @@ def test_different_solutions_are_not_averaged(name, rank):
     )
     if name == "digits":
         assert "different solutions" in post.verdict
-        assert nmf.match(run.posterior(solution=1).bases.mean, post.bases.mean)[2].max() > 5
+        assert nmf.match(run.solution(1)[1], post.bases.mean)[2].max() > 5
 
 
 def test_surplus_components_are_labelled_and_spoil_nothing():
@@ -154,3 +154,23 @@ def test_no_posterior_without_draws():
         nmf.fit(synthetic.toy(), 2).posterior()
     with pytest.raises(nmf.InputError, match="too few"):
         nmf.start(synthetic.toy(), 2, "gibbs").posterior()
+
+
+def test_weights_that_do_not_mix_under_held_spectra_are_not_called_converged():
+    rng, known = np.random.default_rng(0), np.exp(-(((np.linspace(0, 1, 80) - [[0.5], [0.505], [0.51]]) / 0.2) ** 2))
+    x = rng.exponential(size=(30, 3)) @ known + rng.normal(0, 0.01, (30, 80))
+    post = posterior(x, known=known, max_iter=3000)
+    assert post.converged == (np.quantile(array_stats.rhat(post.weights.draws, chain_axis=0, draw_axis=1), 0.95) < 1.02)
+
+
+def test_what_was_never_measured_is_not_certain_and_held_spectra_come_back_whole():
+    data = synthetic.toy(noise=0.03)
+    x = data.matrix.copy()
+    x[3], x[:, :30] = np.nan, np.nan
+    run = nmf.fit(x, 3, "gibbs", known=data.truth.bases)
+    post, measured = run.posterior(), np.arange(20) != 3
+    np.testing.assert_allclose([run.bases, post.bases.lower, post.bases.upper], [data.truth.bases] * 3, atol=1e-6)
+    np.testing.assert_allclose(run.weights[measured], data.truth.weights[measured], atol=0.3)
+    assert post.bases.sd.max() < 1e-6
+    assert (post.weights.upper[3] == post.weights.upper.max(axis=0)).all()
+    assert (posterior(x).bases.upper[:, :30] > 0.1).all()

@@ -62,3 +62,13 @@ def test_marginal_likelihood_equals_brute_force(rank, gap):
 def test_bad_ranks_are_refused(ranks):
     with pytest.raises(nmf.InputError):
         nmf.select_rank(np.ones((5, 5)), ranks)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_few_samples_never_give_a_confident_wrong_answer(seed):
+    scan = nmf.select_rank(GENERATED["quiet"](samples=4, features=300, seed=seed), effort=0.3)
+    assert scan.best == 3 or not scan.clear
+
+
+def test_a_scan_that_starts_too_high_says_so():
+    assert "scan lower" in nmf.select_rank(GENERATED["quiet"](), [5, 6], effort=0.1).reason

@@ -97,3 +97,13 @@ def test_known_spectra_can_start_or_only_be_compared_and_are_interpolated():
     np.testing.assert_array_equal(nmf.fit(data, 3, known=known, use_known="match").bases, nmf.fit(data, 3).bases)
     with pytest.raises(nmf.InputError, match="cover"):
         nmf.start(data, 3, known=nmf.Dataset(known.matrix, axis=fine / 2))
+
+
+@pytest.mark.parametrize("method", ["hals", "minvol"])
+def test_an_overshoot_is_not_mistaken_for_convergence(method):
+    for seed in range(40):
+        x = synthetic.toy(30, 80, noise=0.1, seed=seed).matrix
+        x[np.random.default_rng(seed).uniform(size=x.shape) < 0.75] = np.nan
+        run = nmf.fit(x, 3, method)
+        cost = run.trace["cost"][-1]
+        assert run.steps == run.max_iter or run.advance(300).trace["cost"][-1] > 0.9 * cost
