@@ -144,11 +144,12 @@ class Posterior:
         if self._ambiguity is None:
             live = np.flatnonzero(~self.found.surplus_in(self.solution))
             weights, bases, own = explore(self.pairs, live, self.held, self.level, self.settings.seed, progress)
-            outer = []
-            for band, (lower, upper) in ((self.bases, bases), (self.weights, weights)):
+            sigma, outer = np.sqrt(self.sigma2.mean), []
+            sizes = np.linalg.norm(self.weights.mean, axis=0)[:, None] + sigma
+            for band, (lower, upper), noise in ((self.bases, bases, sigma / sizes), (self.weights, weights, sigma)):
                 lower, upper = np.minimum(band.convert(lower), band.lower), np.maximum(band.convert(upper), band.upper)
-                # Draws never reach zero, but where they pile up against it, zero fits as well as anything.
-                outer.append(Range(np.where(band.lower < 0.05 * band.upper, 0, lower), upper))
+                # Draws never reach zero, but within a small part of the noise, zero fits as well as they do.
+                outer.append(Range(np.where((lower < 0.15 * noise) & (lower < upper), 0, lower), upper))
             inner, whole = (
                 max(b.width[live][:, self.problem.features].mean(), 1e-7) for b in (self.bases.range, outer[0])
             )

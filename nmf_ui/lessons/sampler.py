@@ -100,7 +100,7 @@ def scene(noise: float, moves: str) -> Scene:
             f"Effective sample size at the end: {ess:.0f}.",
         )
 
-    return Scene(draw, {"ess": ess}, "raw aligned / noise entry", film="Sweeps", length=_SWEEPS, above=250)
+    return Scene(draw, {"ess": ess}, "raw aligned / noise entry", film="Sweeps", length=_SWEEPS, above=280)
 
 
 def setup(noise: float, moves: str) -> dict[str, Any]:

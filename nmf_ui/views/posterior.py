@@ -214,7 +214,7 @@ def _closer_look(factor: Factor, k: int, index: int, truth: dict[int, Array]) ->
         where = f"row {row + 1}, column {column + 1}"
     else:
         where = f"{data.axis_label} {data.positions[index]:.5g}" if factor.name == "bases" else data.sample_name(index)
-    st.markdown(f"**Component {k + 1} at {widgets.plain(where)}**  \nClick a point on the left to change it.")
+    st.markdown(f"**Component {k + 1} at {widgets.plain(where)}**  \nClick on the bands to look elsewhere.")
     sweeps = post.bases_sweeps if factor.name == "bases" else post.weights_sweeps
     figures = uncertainty.entry(factor.draws(k, index), sweeps, k, float(truth[k][index]) if k in truth else None)
     board.show("entry", figures, " / ".join(figures), "max(480px, 100vh - 350px)")
