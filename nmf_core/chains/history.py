@@ -5,6 +5,7 @@ import numpy as np
 from nmf_core.chains.solutions import Solutions, find, reorder
 from nmf_core.chains.store import BYTES, Store, warmup
 from nmf_core.dataset import Array
+from nmf_core.matching import match
 from nmf_core.problem import Problem
 from nmf_core.settings import Settings
 
@@ -51,12 +52,17 @@ class History:
         return int(warmup(sweeps, self.fixed_warmup))
 
     def sluggishness(self) -> float:
-        """Roughly the autocorrelation time of the slower entries, from their spread over their jumps."""
+        """Roughly the autocorrelation time of the slower entries, from their spread over their jumps.
+
+        The spread is over all chains, since a short stretch of one does not show a slow drift beneath fast noise.
+        """
         draws = self.probes.draws()
         if draws.shape[1] < 8:
             return np.inf
-        jumps = (np.diff(draws, axis=1) ** 2).mean(axis=1)
-        return float(np.quantile(4 * draws.var(axis=1) / (jumps + 1e-30), 0.9))
+        means = draws[..., : len(self.probed)].mean(axis=1)
+        reorder(draws, np.array([match(own, means[0])[1] for own in means]))
+        jumps = (np.diff(draws, axis=1) ** 2).mean(axis=(0, 1))
+        return float(np.quantile(4 * draws.var(axis=(0, 1)) / (jumps + 1e-30), 0.9))
 
     def solutions(self, traces: Array) -> Solutions:
         """Group the chains, given their traces (chains, sweeps, [J, σ²])."""

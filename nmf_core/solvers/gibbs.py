@@ -35,7 +35,7 @@ from nmf_core.starts import Factors, start
 from nmf_core.threads import spread
 
 #: The least gain for which a move is kept after warm-up; see ``Chain.gains``.
-_WORTHWHILE = np.array([0, 0.15, 0.3, 0.3, 1.0, 1.0])
+_WORTHWHILE = np.array([0, 0.15, 0.3, 2.0, 0.4, 2.0])
 _CRAWLING = 20  # sweeps for each independent draw
 _PATIENCE = 6000  # sweeps that chains get to find each other
 _MEASURING, _TRIAL = SETTLING // 4, SETTLING // 2

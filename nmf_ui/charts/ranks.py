@@ -50,7 +50,7 @@ def criteria(
             [evidence],
             x,
             "log p(data)",
-            shapes=shapes,
+            shapes=[rule("x", mark)] if mark else [],
         ),
         "bic": figure("BIC (lower is better)", [curve(done, [s.bic for s in scores])], x, "BIC", shapes=shapes),
         "scree": figure(
