@@ -24,6 +24,8 @@ _WATCH = """() => {
   new MutationObserver(changes => changes.forEach(c => drawn.push([performance.now(), c.target.dataset.steps])))
     .observe(document.body, { subtree: true, attributeFilter: ["data-frames"] })
 }"""
+# Locators poll only twice a second after a while, which is too coarse to time a start.
+_SHOWN = "text => document.querySelector('[data-testid=stMain]')?.textContent.includes(text)"
 
 
 def _open(browser: Any, url: str) -> Tab:
@@ -48,14 +50,15 @@ def _starts(browser: Any) -> None:
             began = time.perf_counter()
             with serve(NUMBA_CACHE_DIR=cache) as server:
                 tab = Tab(browser, f"{server.url}/fit?data=faces&method=gibbs")
-                tab.page.get_by_role("button", name="Play").wait_for()
+                tab.page.wait_for_function(_SHOWN, arg="Play", polling=20)
                 painted = time.perf_counter() - began
-                tab.see("This is the start")
+                tab.page.wait_for_function(_SHOWN, arg="This is the start", polling=100)
                 row(
                     f"Command to first paint, {label}",
                     duration(painted),
                     f"all solvers ready at {duration(time.perf_counter() - began)}",
                 )
+                tab.page.wait_for_timeout(3000)  # the last small kernels reach the cache
                 tab.context.close()
 
 
