@@ -48,7 +48,9 @@ class Board {
 
   async update(component) {
     const data = JSON.parse(component.data.json)
-    Object.assign(this, { data, component, at: null, rolling: false, turn: this.turn + 1 })
+    // A rerun of the page leaves the scrub position alone, unless the run has moved.
+    const at = data.frame.steps != null && data.frame.steps === this.data?.frame.steps ? this.at : null
+    Object.assign(this, { data, component, at, rolling: false, turn: this.turn + 1 })
     const names = Object.keys(data.frame.figures ?? {})
     const rows = (data.rows || names.join(" ")).split("/")
     const style = this.grid.style
@@ -63,7 +65,8 @@ class Board {
     this.config ??= config(this.plotly)
     if (turn !== this.turn) return
     await this.draw(data.frame)
-    if (data.frame.running) this.poll()
+    this.stale = this.at != null
+    if (data.frame.running || this.stale) this.poll()
   }
 
   async draw(frame) {

@@ -78,7 +78,8 @@ def test_the_first_screen_holds_it_all_and_zoom_and_charts_outlast_frames(visit)
     tab.click("Step")
     tab.see(f"Step {steps + 1}. Paused")
     tab.page.get_by_label("Scrub through the run").fill("2")
-    tab.see(f"Step 2 of {steps + 1}, looking back")
+    tab.see(f"of {steps + 1}, looking back")
+    tab.page.wait_for_function("document.querySelector('.nmf-board').dataset.steps == 2")
 
 
 def test_a_run_survives_page_changes_and_a_refresh(visit):
