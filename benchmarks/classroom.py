@@ -24,7 +24,8 @@ from benchmarks.serving import Server, serve
 from benchmarks.timing import duration, row
 from nmf_ui.charts import components
 from nmf_ui.charts.figure import to_json
-from nmf_ui.registry import COOKIE, GRACE
+from nmf_ui.runtime.session import COOKIE
+from nmf_ui.state.registry import GRACE
 
 VISITORS, SECONDS, CAP_MB = 30, 30, 300
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from nmf_core import naming
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.dataset import Array, Dataset
 from nmf_core.run import Run
-from nmf_core.settings import Settings
 
 
 def _cell(value: Any) -> Any:
@@ -19,45 +19,39 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if formula else value
 
 
-def _table(settings: Settings, leading: dict[str, Any], columns: dict[str, Array]) -> bytes:
+def _table(components: list[naming.Component], leading: dict[str, Any], columns: dict[str, Array]) -> bytes:
     """``columns`` maps a suffix to an array with a column for each component."""
-    rank, text = next(iter(columns.values())).shape[1], io.StringIO()
+    text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([*map(_cell, leading), *(settings.component_name(k) + end for k in range(rank) for end in columns)])
-    numbers = np.stack(list(columns.values()), axis=2).reshape(-1, rank * len(columns)).tolist()
+    writer.writerow([*map(_cell, leading), *(component.name + end for component in components for end in columns)])
+    numbers = np.stack(list(columns.values()), axis=2)[:, [component.index for component in components]]
     names = zip(*(map(_cell, column) for column in leading.values()), strict=True)
-    writer.writerows((*first, *rest) for first, rest in zip(names, numbers, strict=True))
+    rows = numbers.reshape(len(numbers), -1).tolist()
+    writer.writerows((*first, *rest) for first, rest in zip(names, rows, strict=True))
     return text.getvalue().encode("utf-8-sig")  # the mark tells Excel the encoding
 
 
-def _grid(names: tuple[str, ...], shape: tuple[int, ...]) -> dict[str, Any]:
-    return dict(zip(names, np.indices(shape).reshape(len(shape), -1).tolist(), strict=False))
-
-
 def _features(data: Dataset) -> dict[str, Any]:
-    if data.image_shape:
-        return _grid(("Row", "Column", "Colour"), data.image_shape)
-    return {data.axis_label: data.positions.tolist()}
+    return {name: values.tolist() for name, values in naming.feature_coordinates(data).items()}
 
 
 def _samples(data: Dataset) -> dict[str, Any]:
-    leading = {"Sample": [data.sample_name(i) for i in range(len(data.matrix))]}
-    if data.map_shape:
-        leading |= _grid(("Map row", "Map column")[:: -1 if data.map_transposed else 1], data.map_shape)
+    leading: dict[str, Any] = {"Sample": naming.samples(data)}
+    leading |= {name: values.tolist() for name, values in naming.map_coordinates(data).items()}
     return leading | {f"{name} (label)" if name in leading else name: values for name, values in data.labels.items()}
 
 
-def bases_csv(run: Run, solution: int = 0) -> bytes:
-    """A row for each feature, after its position."""
-    return _table(run.settings, _features(run.data), {"": run.solution(solution)[1].T})
+def bases_csv(run: Run, solution: int = 0, by_share: bool = False) -> bytes:
+    """A row for each feature, after its position. ``by_share`` puts the largest component first."""
+    return _table(run.components(solution, by_share), _features(run.data), {"": run.solution(solution)[1].T})
 
 
-def weights_csv(run: Run, solution: int = 0) -> bytes:
+def weights_csv(run: Run, solution: int = 0, by_share: bool = False) -> bytes:
     """A row for each sample, after its name and labels."""
-    return _table(run.settings, _samples(run.data), {"": run.solution(solution)[0]})
+    return _table(run.components(solution, by_share), _samples(run.data), {"": run.solution(solution)[0]})
 
 
-def bands_csv(post: Posterior, factor: str = "bases") -> bytes:
+def bands_csv(post: Posterior, factor: str = "bases", by_share: bool = False) -> bytes:
     """The mean, the credible band and the ambiguity band of the "bases" or the "weights"."""
     band, outer, level = getattr(post, factor), getattr(post.ambiguity(), factor), f"{post.level * 100:g}%"
     note = "" if post.converged else " (not converged)"
@@ -68,14 +62,16 @@ def bands_csv(post: Posterior, factor: str = "bases") -> bytes:
         f" upper {level}{note}": band.upper,
     }
     columns |= {" ambiguity lower": outer.lower, " ambiguity upper": outer.upper}
+    components = post.components(by_share)
     if factor == "bases":
-        return _table(post.settings, _features(post.data), {name: values.T for name, values in columns.items()})
-    return _table(post.settings, _samples(post.data), columns)
+        return _table(components, _features(post.data), {name: values.T for name, values in columns.items()})
+    return _table(components, _samples(post.data), columns)
 
 
 def draws_netcdf(post: Posterior) -> bytes:
     """All chains' joint draws as a NetCDF ``posterior`` group, which ``arviz.from_netcdf`` opens."""
     import h5netcdf
+    import h5py
 
     sweeps, of_bases, of_weights = np.intersect1d(post.bases_sweeps, post.weights_sweeps, return_indices=True)
     variables = {
@@ -93,6 +89,11 @@ def draws_netcdf(post: Posterior) -> bytes:
         group.dimensions = {name: len(values) for name, values in coordinates.items()}
         for name, values in coordinates.items():
             group.create_variable(name, (name,), data=values)
+        names = {"component": [component.name for component in post.components()], "sample": naming.samples(post.data)}
+        for name, words in names.items():
+            texts = [text.replace("\0", "").encode(errors="replace") for text in words]  # as HDF5 can hold them
+            group.create_variable(f"{name}_name", (name,), h5py.string_dtype(), np.array(texts, object))
+        group.attrs["coordinates"] = "component_name sample_name"
         for name, (band, draws, dimensions) in variables.items():
             if band is not None:
                 group.create_variable(name, ("chain", "draw", *dimensions), data=band.convert(band.stored[:, draws]))
@@ -129,7 +130,5 @@ def script(run: Run) -> str:
         lines.append(f"data = nmf.prepare.apply(data, {pformat(list(run.data.preparation), sort_dicts=False)})")
     settings = run.settings.chosen() | {"max_iter": run.steps if run.finished else run.max_iter}
     lines.append(f"run = {_call('nmf.start', 'data', **settings)}.advance({run.steps})")
-    lines.append(
-        "print(run.posterior().verdict)" if run.settings.method == "gibbs" and run.steps >= 8 else "print(run.bases)"
-    )
+    lines.append("print(run.posterior().verdict)" if run.has_posterior else "print(run.bases)")
     return "\n".join(['"""Repeats a run of NMF Explorer."""', "", "import nmf_core as nmf", "", *lines, ""])

@@ -99,7 +99,8 @@ class Loop:
     def extend(self, steps: int, must: bool = False) -> Self:
         """Allow ``steps`` more. :meth:`proceed` then goes on, and stops sooner if it can, unless it ``must`` not."""
         self.max_iter, self.verdict = min(self.steps + steps, MAX_STEPS), None
-        self.least = self.max_iter if must else 0
+        self.least = self.max_iter if must else min(self.least, self.steps)
+        self._cache.pop("estimate", None)  # a short Gibbs run averages its draws only while it counts as finished
         return self
 
     @property
@@ -145,6 +146,13 @@ class Loop:
     def bases(self) -> Array:
         """(rank, features), each of unit Euclidean length."""
         return self._estimate()[1].copy()
+
+    def copy(self) -> Self:
+        """A run in the same state, which goes on without touching this one. They share only the data."""
+        twin = type(self)(self.data, self.settings, type(self.solver))
+        twin.resume(self.working_traces, self.solver.state())
+        twin.max_iter, twin.least, twin.verdict, twin.clock = self.max_iter, self.least, self.verdict, [*self.clock]
+        return twin
 
     def resume(self, traces: Array, state: dict[str, Array]) -> None:
         """Take up a saved run's place."""

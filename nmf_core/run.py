@@ -3,15 +3,15 @@
 from os import PathLike
 from typing import IO, Any
 
-import numpy as np
-
-from nmf_core import storage
+from nmf_core import naming, storage
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.analysis.residuals import ResidualCheck, check_residuals
 from nmf_core.dataset import Array
 from nmf_core.loop import Loop
 from nmf_core.matching import normalised
 from nmf_core.settings import Settings
+
+_FEWEST_SWEEPS = 8  # diagnostics need four draws after warm-up, which is half of a short run
 
 
 class Run(Loop):
@@ -22,6 +22,16 @@ class Run(Loop):
         if "posterior" not in self._cache:
             self._cache["posterior"] = Posterior(self)
         return self._cache["posterior"].at(level, solution)
+
+    @property
+    def has_posterior(self) -> bool:
+        """Whether this is a Gibbs run with draws enough for bands and a verdict."""
+        return self.steps >= _FEWEST_SWEEPS and self.solver.averages(self.steps, finished=True)
+
+    def components(self, solution: int = 0, by_share: bool = False) -> list[naming.Component]:
+        """The components as pages and exports name them: by number, or with the largest share first."""
+        weights, bases = self.solution(solution)
+        return naming.components(self.data, self.settings, bases, weights, by_share)
 
     def solution(self, index: int) -> tuple[Array, Array]:
         """(weights, bases) of one of the solutions that Gibbs chains found. The first is the run's own."""
@@ -40,8 +50,7 @@ class Run(Loop):
     @property
     def shares(self) -> Array:
         """Each component's part of the model's total signal. They sum to one."""
-        signal = self.weights.sum(axis=0) * self.bases.sum(axis=1)
-        return signal / (signal.sum() or 1)
+        return naming.shares(self.weights, self.bases)
 
     @property
     def blank_samples(self) -> Array:
@@ -56,14 +65,14 @@ class Run(Loop):
     def notes(self) -> list[str]:
         """What a reader of the results should know about the data."""
         data, notes = self.data, []
-        names = {"sample": data.sample_name, "feature": lambda i: f"{data.positions[i]:g}"}
+        names = {"sample": data.sample_name, "feature": lambda i: naming.feature_place(data, i)}
         for (noun, name), blanks in zip(names.items(), (self.blank_samples, self.blank_features), strict=True):
             if len(blanks):
-                some = ", ".join(name(i) for i in blanks[:6]) + (" and others" if len(blanks) > 6 else "")
+                some = ("; " if data.image_shape else ", ").join(name(i) for i in blanks[:6]) + (" and others" if len(blanks) > 6 else "")
                 notes.append(
                     f"{len(blanks):,} blank {noun}{'s' * (len(blanks) > 1)}, shown as zero and not fitted: {some}."
                 )
-        if missing := np.size(self.problem.grid.columns):
+        if missing := len(self.problem.grid.columns):
             notes.append(f"Missing entries, left out of the fit: {missing:,}.")
         return notes
 

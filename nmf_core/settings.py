@@ -112,11 +112,6 @@ class Settings:
             raise InputError(f"There is no option {name!r}. Use {' '.join(close) or 'one of ' + ', '.join(names)}.")
         return cls(**options)
 
-    def component_name(self, k: int) -> str:
-        """Held or started from, known spectra are the first components and lend them their names."""
-        named = k < len(self.known_names) and self.use_known != "match"
-        return f"Component {k + 1}" + (f" ({self.known_names[k]})" if named else "")
-
     def chosen(self) -> dict[str, Any]:
         """The options that differ from their defaults: enough to make these settings again."""
         values = ((field.name, getattr(self, field.name), field.default) for field in fields(self))

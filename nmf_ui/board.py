@@ -1,26 +1,38 @@
 """A grid of Plotly charts that is mounted once and then updated in place: no flicker, and zoom is kept."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
 
-from nmf_ui import places, server
+from nmf_ui import places
 from nmf_ui.charts.figure import Figure, to_json
-from nmf_ui.jobs import Job
-from nmf_ui.visitor import Frame, Visitor
+from nmf_ui.runtime import session
+from nmf_ui.runtime.jobs import Job
+from nmf_ui.state.screen import Feed, Frame
+from nmf_ui.state.visitor import Visitor
 from nmf_ui.widgets import plain
 
-_SCRIPT = (places.PACKAGE / "static" / "board.js").read_text(encoding="utf-8")
+
+def _component(name: str, script: str) -> Any:
+    # Registered on each use, since a registration belongs to one Streamlit runtime and tests start several.
+    return st.components.v2.component(f"nmf_{name}", js=script, isolate_styles=False)
+
+
+def pulse(visitor: Visitor) -> None:
+    """Tell ``page.js`` what state this page is drawn from. It has the page drawn again once that has changed."""
+    mount = _component("pulse", "export default component => window.nmf.attach(component)")
+    mount(key="pulse", data={"token": visitor.screen.token, "stamp": visitor.stamp}, on_stale_change=lambda: None)
 
 
 def _mount(key: str, frame: Frame, **layout: Any) -> Any:
-    # Registered on each use, since a registration belongs to one Streamlit runtime and tests start several.
-    component = st.components.v2.component("nmf_board", js=_SCRIPT, isolate_styles=False)
-    data = to_json({"frame": frame, "prefix": server.prefix(), **layout})
-    return component(
-        key=f"board_{key}", data={"json": data}, on_ended_change=lambda: None, on_click_change=lambda: None
-    )
+    mount = _component("board", places.static("board.js"))
+    return mount(key=f"board_{key}", data={"json": to_json({"frame": frame, **layout})}, on_click_change=lambda: None)
+
+
+def _subject(subject: object) -> Frame:
+    """A chart keeps its zoom, and a run its scrub position, only while the entry and the ``subject`` stay."""
+    return {"subject": f"{session.visitor().entry.number} {subject}"}
 
 
 def show(
@@ -30,6 +42,7 @@ def show(
     height: int | str = 320,
     columns: str = "",
     clickable: bool = False,
+    subject: object = "",
 ) -> dict[str, Any] | None:
     """Draw still charts. Returns ``{"figure", "x", "y"}`` on the rerun after a click.
 
@@ -37,38 +50,46 @@ def show(
         rows: the figures' names as CSS grid areas, with "/" between rows. By default, all in one row.
         height: of the whole grid, in pixels or as CSS.
         columns: CSS widths, such as "2fr 3fr". By default they are equal.
+        subject: what the charts are of, where one experiment offers several.
     """
-    return _mount(key, {"figures": figures}, rows=rows, height=height, columns=columns, clickable=clickable).click
+    frame = {"figures": figures} | _subject(subject)
+    click = _mount(key, frame, rows=rows, height=height, columns=columns, clickable=clickable).click
+    return click if click and click.get("subject") == frame["subject"] and click.get("figure") in figures else None
 
 
 def live(
     key: str,
-    visitor: Visitor,
-    feed: Callable[[int | None], Frame],
+    feed: Feed,
     rows: str = "",
     height: int | str = 320,
     columns: str = "",
     film: str = "",
+    subject: object = "",
 ) -> None:
-    """Draw charts that the browser keeps fetching while the frame says ``running``; then the page reruns.
+    """Draw charts that the browser keeps fetching while the frame says ``running``.
 
     A frame may also hold a ``status`` line, a ``progress`` from 0 to 1, a ``pause`` in milliseconds, and a
     ``length``, which adds a slider whose position goes to ``feed``. ``film`` labels it and gives it play buttons.
     """
-    visitor.feeds[key] = feed
-    _mount(key, feed(None), rows=rows, height=height, columns=columns, feed=key, token=visitor.token, film=film)
+    screen, about = session.visitor().screen, _subject(subject)
+    screen.feeds[key] = labelled = lambda at: feed(at) | about
+    _mount(key, labelled(None), rows=rows, height=height, columns=columns, feed=key, token=screen.token, film=film)
 
 
-def await_job(key: str, visitor: Visitor, job: Job, doing: str, patience: float = 0.6) -> bool:
-    """Whether the job is over. If not, show its progress and a Cancel button, and rerun when it is."""
-    if job.wait(patience):
-        if job.error:
-            st.error(plain(job.error))
-        return True
-    fixed = {"status": doing, "pause": 150}
-    live(key, visitor, lambda _: fixed | {"running": job.running, "progress": job.progress}, height=0)
+def progress(key: str, job: Job, doing: str) -> None:
+    """A progress bar for a job, and a button that cancels it."""
+    live(key, lambda _: {"status": doing, "pause": 150, "running": job.running, "progress": job.progress}, height=0)
     st.button("Cancel", key=f"cancel_{key}", on_click=job.cancel)
-    return False
+
+
+def await_job(key: str, job: Job, doing: str, patience: float = 0.5) -> bool:
+    """Whether the job is over. If not, show its progress; the page is drawn again when it ends."""
+    if not job.wait(patience):
+        progress(key, job, doing)
+        return False
+    if job.error:
+        st.error(plain(str(job.error)))
+    return True
 
 
 def in_rows(names: list[str], across: int) -> str:

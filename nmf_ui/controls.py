@@ -30,10 +30,22 @@ class Control:
             raise ValueError(text)
         return value
 
+    def offers(self, value: Any) -> bool:
+        """Whether the control can be set to this. A run saved from Python may hold other values."""
+        try:
+            return value == self.default or self.parse(str(value)) == value
+        except ValueError:
+            return False
+
     def describe(self, value: Any) -> str:
-        if isinstance(self.options, Mapping):
-            return self.options.get(value, "given")
-        return "automatic" if value is None else f"{value:g}"
+        """Different values get different words, since a widget tells its options apart by them."""
+        return self.options[value] if isinstance(self.options, Mapping) and value in self.options else in_words(value)
+
+
+def in_words(value: Any) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return "automatic" if value is None else str(value) if isinstance(value, int | str) else "given"
 
 
 METHODS = {
@@ -194,8 +206,3 @@ def generator_controls(example: str) -> list[Control]:
     """The controls of a generated data set, with its own defaults; none for a real one."""
     defaults = nmf.EXAMPLES[example].options
     return [replace(c, default=defaults[c.name]) for c in _GENERATOR if c.name in defaults]
-
-
-def run_options(choices: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments of ``nmf.start`` for those choices that apply to the chosen method."""
-    return {name: choices[name] for name, control in SETTINGS.items() if control.applies(choices["method"])}

@@ -15,6 +15,16 @@ _READY = {name: threading.Event() for name in (*_OPTIMISERS, "gibbs")}
 _STARTED = threading.Lock()
 _COLD = threading.Event()
 
+# Compiles Gibbs into the cache. Its input is a pipe from the server, which closes however the server ends.
+_HELPER = """
+import os, signal, sys, threading
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
+sys.path[:] = sys.argv[1:]
+import nmf_core
+nmf_core.start([[1]], 1, "gibbs")
+"""
+
 
 def start() -> None:
     if _STARTED.acquire(blocking=False):
@@ -25,8 +35,12 @@ def progress() -> float:
     return sum(event.is_set() for event in _READY.values()) / len(_READY)
 
 
+def is_ready() -> bool:
+    return progress() == 1
+
+
 def is_compiling() -> bool:
-    return _COLD.is_set() and progress() < 1
+    return _COLD.is_set() and not is_ready()
 
 
 def wait(name: str = "gibbs") -> None:
@@ -42,8 +56,7 @@ def _load_all() -> None:
         toy, helper = abs(nmf.example("toy").matrix), None
         if not was_cached():  # numba compiles on one core, so a second process takes the largest kernel
             _COLD.set()
-            code = f"import sys; sys.path[:] = {sys.path!r}; import nmf_core; nmf_core.start([[1]], 1, 'gibbs')"
-            helper = subprocess.Popen([sys.executable, "-c", code])
+            helper = subprocess.Popen([sys.executable, "-c", _HELPER, *sys.path], stdin=subprocess.PIPE)
         _limit_blas()
         for name, options in _OPTIMISERS.items():
             nmf.start(toy, 2, **options)

@@ -1,45 +1,65 @@
-"""The script that Streamlit runs: navigation, and what every page has."""
-
-import time
+"""What Streamlit runs at each click: navigation, the user's actions, and what every page has."""
 
 import streamlit as st
 
-from nmf_ui import engine, places, session
-from nmf_ui.widgets import plain
+import nmf_core as nmf
+from nmf_ui import board, engine, lessons, places, widgets
+from nmf_ui.runtime import session
+from nmf_ui.state.visitor import Visitor
+from nmf_ui.views import header, reading
 
-PAGES = {
-    "data": ":material/database:",
-    "fit": ":material/play_circle:",
-    "bases": ":material/grid_view:",
-    "uncertainty": ":material/blur_on:",
-    "compare": ":material/compare_arrows:",
-    "rank": ":material/stairs:",
-    "learn": ":material/school:",
-}
 
-st.set_page_config(
-    page_title="NMF Explorer",
-    page_icon=places.PACKAGE / "static" / "icon.svg",
-    layout="wide",
-    initial_sidebar_state=280,
-)
-st.html(places.PACKAGE / "static" / "page.css")
-st.logo(places.PACKAGE / "static" / "logo.svg", size="large")
-engine.start()
-pages = [st.Page(places.page(name), title=name.title(), icon=icon, url_path=name) for name, icon in PAGES.items()]
-# A default page loses its own address, so the root is a hidden page that leads to /fit.
-root = st.Page(lambda: None, title="NMF Explorer", default=True, visibility="hidden")
-page = st.navigation([root, *pages], position="top")
-visitor = session.visitor()
-if page is root:
-    st.switch_page(pages[1])
+def main() -> None:
+    static = places.PACKAGE / "static"
+    st.set_page_config("NMF Explorer", static / "icon.svg", layout="wide", initial_sidebar_state=280)
+    st.html(static / "page.css")
+    st.logo(static / "logo.svg", size="large")
+    engine.start()
+    pages = [st.Page(places.page(n), title=n.title(), icon=icon, url_path=n) for n, icon in places.PAGES.items()]
+    # A default page loses its own address, so the root is a hidden page that leads to the first.
+    root = st.Page(lambda: None, title="NMF Explorer", default=True, visibility="hidden")
+    page = st.navigation([root, *pages], position="top")
+    visitor = session.arrive()
+    with visitor.lock:
+        _act(visitor, page.url_path)
+        board.pulse(visitor)
+        with st.container(gap="xsmall", key="header"):  # always there, so that a notice does not remount the page
+            if page.url_path != "learn":
+                header.bar(visitor)
+            header.notices(visitor)
+            reading.question(visitor)
+        if visitor.pending:
+            change, job = visitor.pending
+            board.progress("pending", job, change.doing)
+            return
+        try:
+            page.run()
+        except nmf.InputError as error:
+            st.error(widgets.plain(str(error)), icon=":material/error:")
+            st.button("Try again")
 
-session.update_address(visitor, keep=["lesson"] if page.url_path == "learn" else [])
-# A message stays for a while, since a live view may rerun the page at any moment.
-notices = {text: shown for text, shown in st.session_state.get("notices", {}).items() if time.monotonic() - shown < 8}
-st.session_state.notices = notices = notices | dict.fromkeys(visitor.messages, time.monotonic())
-visitor.messages.clear()
-with st.container():  # always there, so that a message does not shift and remount the page below it
-    for text in notices:
-        st.warning(plain(text), icon=":material/info:")
-page.run()
+
+def _act(visitor: Visitor, page: str) -> None:
+    """Carry out the user's actions, go where they lead, and write the outcome to the address bar."""
+    screen = visitor.screen
+    session.carry_out(visitor)
+    destination = screen.destination or page or places.FIRST_PAGE
+    if destination != page:
+        st.switch_page(places.page(destination), query_params=session.query_of(visitor))
+    if page != screen.page:
+        if screen.page:
+            visitor.dismiss_notices()
+        if page == "learn":
+            _open_lesson(visitor, st.query_params.get("lesson"))
+        screen.page, screen.fields, screen.feeds = page, {}, {}
+    screen.destination = None
+    lesson = {"lesson": visitor.view["lesson"]} if page == "learn" else {}
+    session.update_address(lesson | session.query_of(visitor))
+
+
+def _open_lesson(visitor: Visitor, asked: str | None) -> None:
+    visitor.view.setdefault("lesson", next(iter(lessons.catalogue())))
+    if asked in lessons.catalogue():
+        visitor.view["lesson"] = asked
+    elif asked:
+        visitor.tell("The address names an unknown lesson. Choose one from the list.")

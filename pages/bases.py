@@ -3,30 +3,27 @@
 import streamlit as st
 
 from nmf_core.analysis.comparison import relative_error
-from nmf_ui import session, widgets
-from nmf_ui.controls import METHODS
+from nmf_ui import widgets
+from nmf_ui.charts.components import MOST_SHOWN
+from nmf_ui.runtime import session
 from nmf_ui.views import downloads, playback, results
 
+VIEWS = {"all": "Components", "one": "Build up one sample"}
+
 visitor = session.visitor()
-player, run = playback.require_result(visitor, "The bases")
+run = playback.require_result(visitor, "The bases")
+if (standing := visitor.player.standing) and standing.caveat:
+    st.warning(standing.caveat, icon=":material/hourglass_top:")
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    view = widgets.choose(
-        st.segmented_control,
-        "View",
-        visitor.view,
-        "bases view",
-        {"all": "Components", "one": "Build up one sample"},
-    )
+    view = widgets.choice(st.segmented_control, "View", widgets.slot(visitor.view, "bases view"), VIEWS)
+    by_share = results.order_toggle(visitor) if view == "all" else False
     error = relative_error(run.data.matrix, run.weights, run.bases)
-    st.markdown(
-        f"{widgets.plain(run.data.name)} · {METHODS[run.settings.method]} · rank {run.settings.rank} · "
-        f"relative error {error:.2%}" + f" · paused at step {run.steps:,}" * (not run.finished)
-    )
-    downloads.menu(player)
+    st.markdown(f"Relative error {error:.2%} after {run.steps:,} steps", width="stretch")
+    downloads.menu(visitor, by_share=by_share)
 
 if view == "all":
-    results.overview(run)
+    results.overview(run, results.page_of(visitor, run.components(by_share=by_share), MOST_SHOWN))
 else:
     results.one_sample(visitor, run)
 if run.notes:

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from nmf_ui import session, widgets
+from nmf_ui import widgets
+from nmf_ui.runtime import session
 from nmf_ui.views import comparison, race, sweep
 
 VIEWS = {"kept": "Kept runs", "race": "Live race", "sweep": "Sweep a setting"}
 
 visitor = session.visitor()
-view = widgets.choose(st.segmented_control, "View", visitor.view, "comparison", VIEWS)
+view = widgets.choice(st.segmented_control, "View", widgets.slot(visitor.view, "comparison"), VIEWS)
 {"kept": comparison.kept_runs, "race": race.race, "sweep": sweep.sweep}[view](visitor)

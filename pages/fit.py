@@ -2,41 +2,34 @@
 
 import streamlit as st
 
-from nmf_ui import places, session, widgets
-from nmf_ui.views import downloads, equations, keeping, playback, settings
+from nmf_ui import places, widgets
+from nmf_ui.runtime import session
+from nmf_ui.views import downloads, equations, playback, settings
 
 visitor = session.visitor()
-player = visitor.player
-player.wait_until_ready(0.2)
 with st.sidebar:
     settings.sidebar(visitor)
 
+player, is_sampler = visitor.player, visitor.experiment["method"] == "gibbs"
+player.wait_until_ready(0.2)
+if not player.playing:
+    player.job.wait(0.2)  # a step or a pause is usually over by then, which saves drawing the page twice
+
 with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-    playback.buttons(visitor, player)
+    playback.buttons(visitor)
     st.space("stretch")
-    equations.popover(player.options)
-    st.button(
-        "Keep",
-        on_click=keeping.keep,
-        args=[visitor, player],
-        disabled=not player.steps or player.busy,
-        help="Set this run aside for the Compare page.",
-    )
-    downloads.menu(player)
+    equations.popover(visitor.experiment.active_settings)
+    playback.keep_button(visitor, help="Set this run aside for the Compare page.")
+    downloads.menu(visitor)
 
 if player.error:
     st.error(widgets.plain(player.error), icon=":material/error:")
     st.page_link(places.page("data"), label="See or prepare the data", icon=":material/arrow_forward:")
 else:
-    playback.live_view(visitor, player)
-    if player.options["method"] != "gibbs":
-        visitor.view.setdefault("kkt", False)
-        widgets.bound(
-            st.toggle,
-            "Also chart the KKT residual",
-            visitor.view,
-            "kkt",
-            help="It is zero only where no entry can change to lower the cost.",
-        )
+    kkt = widgets.slot(visitor.view, "kkt", False)
+    playback.live_view(player, with_kkt=kkt.value and not is_sampler)
+    if not is_sampler:
+        hint = "It is zero only where no entry can change to lower the cost."
+        widgets.value(st.toggle, "Also chart the KKT residual", kkt, help=hint)
     if player.run and player.run.notes:
         st.caption(widgets.plain(" ".join(player.run.notes)))

@@ -2,25 +2,12 @@
 
 import streamlit as st
 
-from nmf_ui import lessons, session, widgets
+from nmf_ui import lessons, widgets
+from nmf_ui.runtime import session
 from nmf_ui.views import lesson as view
 
-visitor = session.visitor()
-every = lessons.catalogue()
-asked = st.query_params.get("lesson")
-if asked in every:
-    visitor.view["lesson"] = asked
-elif asked:
-    st.warning("The address names an unknown lesson. Choose one from the list.", icon=":material/info:")
-
-
-def link() -> None:
-    st.query_params["lesson"] = visitor.view["lesson"]
-
-
+visitor, every = session.visitor(), lessons.catalogue()
 with st.sidebar:
     titles = {name: f"{number}\\. {lesson.title}" for number, (name, lesson) in enumerate(every.items(), 1)}
-    chosen = widgets.choose(st.radio, "Lessons", visitor.view, "lesson", titles, then=link)
-if asked != chosen:
-    link()
+    chosen = widgets.choice(st.radio, "Lessons", widgets.slot(visitor.view, "lesson"), titles)
 view.show(visitor, every[chosen])

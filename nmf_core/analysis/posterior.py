@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
+from nmf_core import naming
 from nmf_core.analysis.ambiguity import Ambiguity, explore
 from nmf_core.analysis.bands import Band, Range
 from nmf_core.chains.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics, measure
@@ -68,6 +69,10 @@ class Posterior:
         other = copy(self)
         other._choose(level, solution)
         return other
+
+    def components(self, by_share: bool = False) -> list[naming.Component]:
+        """The components as pages and exports name them: by number, or with the largest share first."""
+        return naming.components(self.data, self.settings, self.bases.mean, self.weights.mean, by_share)
 
     @property
     def diagnostics(self) -> Diagnostics:

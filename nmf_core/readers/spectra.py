@@ -92,11 +92,11 @@ def _resampled(part: Dataset, axis: Array | None) -> Array:
     order = np.argsort(part.positions)
     own = part.positions[order]
     matrix = np.array([np.interp(axis, own, row[order]) for row in part.matrix])
-    matrix[:, _in_holes(own, axis)] = np.nan
+    matrix[:, in_holes(own, axis)] = np.nan
     return matrix
 
 
-def _in_holes(own: Array, axis: Array) -> Array:
+def in_holes(own: Array, axis: Array) -> Array:
     """Which positions of the axis lie where ``own`` takes a step over four times as long as those around it."""
     from scipy.ndimage import median_filter
 

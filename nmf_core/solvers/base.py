@@ -51,6 +51,10 @@ class Solver(ABC):
         """The answer so far, where that is not simply the present state."""
         return self.current()
 
+    def averages(self, steps: int, finished: bool) -> bool:
+        """Whether :meth:`estimate` is a mean of draws by now."""
+        return False
+
     @abstractmethod
     def next_check(self, done: int) -> int:
         """The next step count at which to ask :meth:`reason_to_stop`."""

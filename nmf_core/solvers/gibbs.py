@@ -177,9 +177,12 @@ class Gibbs(Solver):
         """Each chain's bases as the sampler holds them, neither normalised nor aligned."""
         return np.array([self._factors(chain)[1].values for chain in self.chains])
 
-    def estimate(self, traces: Array, finished: bool) -> Factors:
+    def averages(self, steps: int, finished: bool) -> bool:
         settling = SETTLING if self.settings.warmup is None else self.settings.warmup
-        if (traces.shape[1] <= settling and not finished) or not self.history.is_ready:
+        return (steps > settling or finished) and self.history.is_ready
+
+    def estimate(self, traces: Array, finished: bool) -> Factors:
+        if not self.averages(traces.shape[1], finished):
             return self.current()
         found = self.history.solutions(traces)
         return found.weights[found.groups[0]].mean(axis=0), found.bases[found.groups[0]].mean(axis=0)

@@ -1,16 +1,29 @@
 """Charts of several runs."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 import nmf_core as nmf
 from nmf_core.dataset import Array
+from nmf_core.naming import Component
 from nmf_ui.charts.components import as_images, feature_axis
-from nmf_ui.charts.figure import Figure, axis, colour, figure, line, points, series_colour, swatch, text
+from nmf_ui.charts.figure import Figure, axis, colour, figure, line, points, series_colour, swatch, text, whole_ticks
 from nmf_ui.charts.mosaic import mosaic
 
-_MOST = 12  # components that are compared
+
+class Compared(Protocol):
+    """What these charts need of a run. Its components are in the order of their numbers."""
+
+    @property
+    def number(self) -> int: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def bases(self) -> Array: ...
+    @property
+    def components(self) -> list[Component]: ...
 
 
 def order_like(bases: Array, anchor: Array) -> Array:
@@ -19,29 +32,46 @@ def order_like(bases: Array, anchor: Array) -> Array:
     return np.concatenate([matched, np.setdiff1d(np.arange(len(bases)), matched)])
 
 
-def matched_bases(data: nmf.Dataset, names: Sequence[str], sets: Sequence[Array]) -> dict[str, Figure]:
-    """For images, a strip for each run. For spectra, a chart for each of the first run's components."""
-    anchor = sets[0][:_MOST]
-    pairs = [nmf.match(bases, anchor) for bases in sets]
+def matched_bases(
+    data: nmf.Dataset, runs: Sequence[Compared], anchor: Compared, places: Sequence[int]
+) -> dict[str, Figure]:
+    """For images, a strip for each run. For spectra, a chart for each of the anchor's components in ``places``.
+
+    No run may have more components than ``anchor``. Each component of each run then has one place.
+    """
+    matches = [
+        {k: (run.components[own], angle) for k, own, angle in zip(*nmf.match(run.bases, anchor.bases), strict=True)}
+        for run in runs
+    ]
+    figures = {}
     if data.image_shape:
-        figures = {}
-        for i, (name, bases, (own, other, angles)) in enumerate(zip(names, sets, pairs, strict=True)):
-            tiles, labels = np.full(anchor.shape, np.nan), [swatch(k, "–") for k in range(len(anchor))]
-            tiles[own] = bases[other]
-            for k, angle in zip(own, angles, strict=True):
-                labels[k] = swatch(k, f"{angle:.0f}° off" if i else "")
-            figures[f"run{i}"] = mosaic(text(name), as_images(data, tiles), labels, aspect=99)
+        for run, matched in zip(runs, matches, strict=True):
+            tiles, labels = np.full((len(places), run.bases.shape[1]), np.nan), ["–"] * len(places)
+            for i, k in enumerate(places):
+                if k in matched:
+                    part, angle = matched[k]
+                    tiles[i] = run.bases[part.index]
+                    labels[i] = swatch(k, text(part.label, 16) + ("" if run is anchor else f" · {angle:.0f}° off"))
+            figures[f"run{run.number}"] = mosaic(text(run.name), as_images(data, tiles), labels, aspect=99)
         return figures
-    lines: list[list[dict]] = [[] for _ in anchor]
-    for i, (name, bases, (own, other, _)) in enumerate(zip(names, sets, pairs, strict=True)):
-        for k, match in zip(own, other, strict=True):
-            lines[k].append(
-                line(data.positions, bases[match], series_colour(i), f"Run {name.split('.')[0]}", 1.5, most=800)
+    for k in places:
+        found = [
+            (i, run, matched[k][0]) for i, (run, matched) in enumerate(zip(runs, matches, strict=True)) if k in matched
+        ]
+        lines = [
+            line(
+                data.positions,
+                run.bases[part.index],
+                series_colour(i),
+                text(f"Run {run.number}: {part.label}", 30),
+                1.5,
+                most=800,
             )
-    return {
-        f"c{k}": figure(swatch(k, f"Component {k + 1} and its matches"), own, feature_axis(data), "Basis")
-        for k, own in enumerate(lines)
-    }
+            for i, run, part in found
+        ]
+        title = swatch(k, f"{text(anchor.components[k].name, 30)} of run {anchor.number}, and its matches")
+        figures[f"c{k}"] = figure(title, lines, feature_axis(data), "Basis")
+    return figures
 
 
 def by_value(setting: str, labels: Sequence[str], errors: Sequence[float], at: int) -> Figure:
@@ -62,7 +92,7 @@ def stability(angles: Array) -> Figure:
     traces = [
         points(np.full(len(column), k + 1), column, colour(k), size=9, opacity=0.7) for k, column in enumerate(angles.T)
     ]
-    x = axis("Component", dtick=1 + len(traces) // 16)
+    x = axis("Component", **whole_ticks(1, len(traces)))
     return figure(
         "Stability over seeds (0° is identical)",
         traces,

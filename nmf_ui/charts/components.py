@@ -1,12 +1,15 @@
 """Charts of samples, bases and weights."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 import nmf_core as nmf
+from nmf_core import naming
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
+from nmf_core.naming import Component
 from nmf_ui.charts.figure import (
     COLOURS,
     INK,
@@ -22,10 +25,11 @@ from nmf_ui.charts.figure import (
     swatch,
     text,
 )
-from nmf_ui.charts.mosaic import mosaic
+from nmf_ui.charts.mosaic import Layout, mosaic
 
 _DASHES = ("solid", "dash", "dot")
-MOST_SHOWN = 100
+MOST_SHOWN = 100  # components in one chart. Beyond that, its title says how many are left out.
+MOST_SAMPLES = 40
 
 
 def feature_axis(data: nmf.Dataset) -> dict:
@@ -40,7 +44,7 @@ def sample_axis(data: nmf.Dataset) -> tuple[Array, str, bool]:
         column = np.asarray(values)
         if column.dtype.kind in "fi" and len(column) > 2 and (np.diff(column) > 0).all():
             return column.astype(float), text(name), True
-    return np.arange(1.0, len(data.matrix) + 1), "Sample", False
+    return naming.sample_numbers(data), "Sample", False
 
 
 def value_label(data: nmf.Dataset) -> str:
@@ -51,121 +55,148 @@ def as_images(data: nmf.Dataset, rows: Array) -> Array:
     return rows.reshape(len(rows), *(data.image_shape or ()))
 
 
-def _labels(order: Sequence[int], shares: Array | None) -> list[str]:
-    return [swatch(k, f"{k + 1}" if shares is None or len(order) > 30 else f"{k + 1} · {shares[k]:.0%}") for k in order]
+def _shown(title: str, rank: int, parts: Sequence[Component] | None) -> tuple[str, Sequence[Component]]:
+    """The components to draw, by default all, and a title that says so if they are not all."""
+    parts = ([Component(k) for k in range(rank)] if parts is None else parts)[:MOST_SHOWN]
+    return title + (f" ({len(parts)} of {rank})" if len(parts) < rank else ""), parts
 
 
-def _component_line(x: Array, y: Array, k: int, count: int) -> Trace:
-    name = f"Component {k + 1}" if count <= 4 else str(k + 1)
-    dash = _DASHES[k // len(COLOURS) % len(_DASHES)]
-    return line(x, y, colour(k), name, dash=dash, most=max(6000 // count, 300), showlegend=count <= 20)
+def indices(parts: Sequence[Component]) -> list[int]:
+    return [part.index for part in parts]
+
+
+def labels(parts: Sequence[Component], shares: Array | None = None) -> list[str]:
+    """For the tiles of a gallery."""
+    if shares is None or len(parts) > 30:
+        return [swatch(part.index, text(part.label, 24)) for part in parts]
+    return [swatch(part.index, f"{text(part.label, 24)} · {shares[part.index]:.0%}") for part in parts]
+
+
+def _legend_entry(part: Component, count: int) -> str:
+    return text(part.name if count <= 4 else part.label, 40)
+
+
+def _component_line(x: Array, y: Array, part: Component, count: int) -> Trace:
+    dash, most = _DASHES[part.index // len(COLOURS) % len(_DASHES)], max(6000 // count, 300)
+    return line(x, y, colour(part.index), _legend_entry(part, count), dash=dash, most=most, showlegend=count <= 20)
 
 
 def bases(
     data: nmf.Dataset,
     rows: Array,
-    order: Sequence[int] | None = None,
+    parts: Sequence[Component] | None = None,
     shares: Array | None = None,
     title: str = "Bases",
     aspect: float = 1.4,
-    reference: Array | None = None,
 ) -> Figure:
-    """A gallery for images, else spectra on one axis, with any reference spectra dotted."""
-    order = list(range(len(rows)) if order is None else order)[:MOST_SHOWN]
+    """A gallery for images, else spectra on one axis, with the components' references dotted."""
+    title, parts = _shown(title, len(rows), parts)
     if data.image_shape:
-        return mosaic(title, as_images(data, rows[order]), _labels(order, shares), aspect)
-    lines = [_component_line(data.positions, rows[k], k, len(order)) for k in order]
-    for i, spectrum in enumerate([] if reference is None else unit(reference)[:20]):
-        lines.append(
-            line(
-                data.positions,
-                spectrum,
-                INK,
-                "Reference",
-                1.5,
-                "dot",
-                800,
-                showlegend=i == 0,
-                legendgroup="reference",
-            )
-        )
+        return mosaic(title, as_images(data, rows[indices(parts)]), labels(parts, shares), aspect)
+    lines = [_component_line(data.positions, rows[part.index], part, len(parts)) for part in parts]
+    named = set()
+    for part in parts:
+        if (reference := part.reference) and reference.angle:  # a held one is its component
+            name, stroke = text(reference.name, 30), colour(part.index) if part.nickname else INK
+            style: dict[str, Any] = {"showlegend": name not in named and len(parts) <= 20, "legendgroup": name}
+            lines.append(line(data.positions, unit(reference.basis), stroke, name, 1.5, "dot", 800, **style))
+            named.add(name)
     return figure(title, lines, feature_axis(data), "Basis (unit length)")
 
 
-def basis(data: nmf.Dataset, row: Array, k: int, title: str, reference: Array | None = None) -> Figure:
+def basis(data: nmf.Dataset, row: Array, part: Component, share: float) -> Figure:
     """One spectrum, with its reference dotted."""
-    lines = [line(data.positions, row, colour(k), hoverinfo="x+y")]
-    if reference is not None:
-        lines.append(line(data.positions, unit(reference), INK, width=1.5, dash="dot", hoverinfo="x+y"))
-    return figure(swatch(k, title), lines, feature_axis(data), axis("Basis", rangemode="tozero"))
+    lines, title = (
+        [line(data.positions, row, colour(part.index), hoverinfo="x+y")],
+        f"{text(part.name, 40)} · {share:.0%}",
+    )
+    if (reference := part.reference) and reference.angle:
+        lines.append(line(data.positions, unit(reference.basis), INK, width=1.5, dash="dot", hoverinfo="x+y"))
+        title += f" · {reference.angle:.1f}° from {text(reference.name, 24)} (dotted)"
+    return figure(swatch(part.index, title), lines, feature_axis(data), axis("Basis", rangemode="tozero"))
 
 
-def maps(
-    data: nmf.Dataset,
-    weights: Array,
-    order: Sequence[int] | None = None,
-    title: str = "Abundance maps",
-    aspect: float = 1.4,
-) -> Figure:
-    order = list(range(weights.shape[1]) if order is None else order)[:MOST_SHOWN]
-    return mosaic(title, data.as_maps(weights[:, order]), _labels(order, None), aspect, "heat")
+def maps(data: nmf.Dataset, weights: Array, parts: Sequence[Component] | None = None, aspect: float = 1.4) -> Figure:
+    title, parts = _shown("Abundance maps", weights.shape[1], parts)
+    return mosaic(title, data.as_maps(weights[:, indices(parts)]), labels(parts), aspect, "heat")
 
 
-def weights(data: nmf.Dataset, values: Array, order: Sequence[int]) -> Figure:
+def weights(data: nmf.Dataset, values: Array, parts: Sequence[Component]) -> Figure:
     """Lines for a series, points for separate samples."""
-    x, label, series = sample_axis(data)
-    shown, order = slice(None, None, 1 + len(x) * len(order) // 4000), order[:20]
-    names = [text(data.sample_name(i)) for i in range(len(x))[shown]]
+    (x, label, series), (title, parts) = sample_axis(data), _shown("Weights", values.shape[1], parts)
+    shown = slice(None, None, 1 + len(x) * len(parts) // 4000)
+    style: dict[str, Any] = {
+        "size": 7 if len(x) < 200 else 4,
+        "hovertext": [text(data.sample_name(i)) for i in range(len(x))[shown]],
+        "showlegend": len(parts) <= 20,
+    }
     traces = [
-        _component_line(x, values[:, k], k, len(order))
+        _component_line(x, values[:, part.index], part, len(parts))
         if series
-        else points(
-            x[shown],
-            values[shown, k],
-            colour(k),
-            str(k + 1) if len(order) > 4 else f"Component {k + 1}",
-            7 if len(x) < 200 else 4,
-            hovertext=names,
-        )
-        for k in order
+        else points(x[shown], values[shown, part.index], colour(part.index), _legend_entry(part, len(parts)), **style)
+        for part in parts
     ]
-    title = "Weights" if series or shown.step == 1 else f"Weights (one sample in {shown.step})"
+    title += "" if series or shown.step == 1 else f" (one sample in {shown.step})"
     return figure(title, traces, label, axis("Weight", rangemode="tozero"))
 
 
-def shares(values: Array, order: Sequence[int]) -> Figure:
+def shares(values: Array, parts: Sequence[Component]) -> Figure:
     bars = {
         "type": "bar",
-        "x": [str(k + 1) for k in order],
-        "y": 100 * values[list(order)],
-        "marker": {"color": [colour(k) for k in order]},
+        "x": [text(part.label, 20) for part in parts],
+        "y": 100 * values[indices(parts)],
+        "marker": {"color": [colour(part.index) for part in parts]},
     }
     return figure("Each component's share", [bars], axis("Component", type="category"), "Share of the signal (%)")
 
 
-def samples(data: nmf.Dataset, title: str = "Samples", aspect: float = 2.0, most: int = 40) -> Figure:
-    """An even selection of the samples."""
-    chosen = np.unique(np.linspace(0, len(data.matrix) - 1, most).astype(int))
+def _selection(data: nmf.Dataset, most: int) -> Array:
+    return np.unique(np.linspace(0, len(data.matrix) - 1, most).astype(int))
+
+
+def samples(
+    data: nmf.Dataset, title: str = "Samples", aspect: float = 2.0, most: int = MOST_SAMPLES, marked: Sequence[int] = ()
+) -> Figure:
+    """An even selection of the samples. Those among them that are ``marked`` stand out."""
+    chosen = _selection(data, most)
     rows = data.matrix[chosen]
     if len(chosen) < len(data.matrix):
         title = f"{title} ({len(chosen)} of {len(data.matrix):,})"
     if data.image_shape:
         limits = np.fmin(rows, 0).min(), np.fmax(rows, 0).max()
-        return mosaic(title, as_images(data, rows), [str(i + 1) for i in chosen], aspect, limits=limits)
+        names = ["✕ " * (i in marked) + text(data.sample_name(i).removeprefix("Sample "), 12) for i in chosen.tolist()]
+        return mosaic(title, as_images(data, rows), names, aspect, limits=limits)
     lines = [
         line(
             data.positions,
             row,
-            faded(series_colour(i), 0.75),
+            faded(series_colour(i), 0.75 if not marked else 1 if index in marked else 0.3),
             text(data.sample_name(index)),
-            1.2,
+            3 if index in marked else 1.2,
             most=700,
             showlegend=len(chosen) <= 6,
             hoverlabel={"namelength": -1},
         )
-        for i, (index, row) in enumerate(zip(chosen, rows, strict=True))
+        for i, (index, row) in enumerate(zip(chosen.tolist(), rows, strict=True))
     ]
     return figure(title, lines, feature_axis(data), value_label(data))
+
+
+def sample_at(data: nmf.Dataset, x: float, y: float, aspect: float) -> int | None:
+    """The sample under a click on the chart of :func:`samples`."""
+    chosen = _selection(data, MOST_SAMPLES)
+    if data.image_shape:
+        place = Layout.of((len(chosen), *data.image_shape), aspect).locate(x, y)
+        return None if place is None else int(chosen[place[0]])
+    distances = np.abs(data.matrix[chosen, np.abs(data.positions - x).argmin()] - y)
+    return None if np.isnan(distances).all() else int(chosen[np.nanargmin(distances)])
+
+
+def pixel_at(data: nmf.Dataset, x: float, y: float) -> int | None:
+    """The sample under a click on the chart of :func:`overview_map`."""
+    numbers = data.as_maps(np.arange(len(data.matrix))[:, None])
+    place = Layout.of(numbers.shape, 1).locate(x, y)
+    return None if place is None else int(numbers[place])
 
 
 def overview_map(data: nmf.Dataset) -> Figure:
@@ -174,12 +205,19 @@ def overview_map(data: nmf.Dataset) -> Figure:
     return mosaic("Mean of each spectrum", picture, [], palette="heat", limits=limits, key=value_label(data))
 
 
-def build_up(data: nmf.Dataset, index: int, own_weights: Array, rows: Array, count: int) -> dict[str, Figure]:
-    """One sample beside the sum of its ``count`` largest parts, those parts, and what is left."""
+def build_up(
+    data: nmf.Dataset, index: int, own_weights: Array, rows: Array, named: Sequence[Component], count: int
+) -> dict[str, Figure]:
+    """One sample beside the sum of its ``count`` largest parts, those parts, and what is left.
+
+    Args:
+        named: all components, in the order of their numbers.
+    """
     order = np.argsort(-own_weights * rows.sum(axis=1), kind="stable")[:count]
     parts, original = own_weights[order, None] * rows[order], data.matrix[index]
     total, name = parts.sum(axis=0), text(data.sample_name(index), 30)
     if data.image_shape:
+        title, drawn = _shown("The parts (weight × basis), largest first", count, [named[k] for k in order])
         top = max(np.fmax(original, 0).max(), total.max())
         return {
             "whole": mosaic(
@@ -199,9 +237,9 @@ def build_up(data: nmf.Dataset, index: int, own_weights: Array, rows: Array, cou
                 value_label(data),
             ),
             "parts": mosaic(
-                "The parts (weight × basis), largest first",
-                as_images(data, parts[:MOST_SHOWN]),
-                _labels(list(order[:MOST_SHOWN]), None),
+                title,
+                as_images(data, parts[: len(drawn)]),
+                labels(drawn),
                 1.5,
                 limits=(0, parts.max()),
             ),
@@ -212,7 +250,7 @@ def build_up(data: nmf.Dataset, index: int, own_weights: Array, rows: Array, cou
             x[step],
             part[step],
             colour(k),
-            f"Part {k + 1}",
+            _legend_entry(named[k], count),
             0.5,
             most=4000,
             stackgroup="parts",

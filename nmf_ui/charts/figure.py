@@ -52,8 +52,8 @@ def text(value: Any, most: int = 60) -> str:
     return html.escape(value if len(value) <= most else value[: most - 1] + "…", quote=False)
 
 
-def swatch(component: int, label: str = "") -> str:
-    return f'<span style="color:{colour(component)}">■</span> {label or component + 1}'
+def swatch(component: int, label: str) -> str:
+    return f'<span style="color:{colour(component)}">■</span> {label}'
 
 
 def extremes(values: Array, most: int = MOST_POINTS) -> Array:
@@ -180,16 +180,41 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
     return {"title": {"text": title, "standoff": 6}} | style | options
 
 
-def spanning(title: str, values: Any) -> dict[str, Any]:
-    """An axis for positive values: logarithmic, with a tick at each decade or so, if they span enough of those."""
+def whole_ticks(low: int, high: int, most: int = 13) -> dict[str, Any]:
+    """Ticks at whole numbers. Ticks are always listed: given a spacing instead, Plotly labels every multiple of it
+    in whatever range it has, and a thousand labels hang the tab."""
+    return {"tickvals": list(range(low, high + 1, 1 + (high - low) // most))}
+
+
+def logarithmic(values: Any, most: int = 6) -> dict[str, Any]:
+    """A logarithmic axis with a tick at each decade or so. Within two decades, Plotly's own ticks serve."""
+    powers = np.log10(_positive(values))
+    if len(powers) == 0 or np.ptp(powers) < 1.5:
+        return {"type": "log"}
+    ticks = whole_ticks(int(np.floor(powers.min())), int(np.ceil(powers.max())), most + 1)["tickvals"]
+    is_short = max(map(abs, ticks)) <= 4
+    labels = [f"{10.0**power:g}" if is_short else f"10<sup>{power}</sup>" for power in ticks]
+    return {"type": "log", "tickvals": [10.0**power for power in ticks], "ticktext": labels}
+
+
+def _positive(values: Any) -> Array:
     values = np.asarray(values, dtype=float)
-    decades = np.ptp(np.log10(values[values > 0])) if (values > 0).any() else 0
-    return axis(title, type="log", dtick=int(decades / 6) + 1) if decades > 2 else axis(title, rangemode="tozero")
+    return values[(values > 0) & np.isfinite(values)]
+
+
+def spanning(title: str, values: Any) -> dict[str, Any]:
+    """An axis for positive values: logarithmic if they span over two decades, else from zero."""
+    values = _positive(values)
+    is_wide = len(values) and values.max() > 100 * values.min()
+    return axis(title, **logarithmic(values)) if is_wide else axis(title, rangemode="tozero")
 
 
 def figure(title: str, traces: list[Trace], x: str | dict[str, Any], y: str | dict[str, Any], **layout: Any) -> Figure:
-    """``x`` and ``y`` are titles, or whole axes. The user's zoom is kept for as long as both titles stay."""
+    """``x`` and ``y`` are titles, or whole axes. The user's zoom is kept while the axes' titles and types stay."""
     axes = {"xaxis": axis(x) if isinstance(x, str) else x, "yaxis": axis(y) if isinstance(y, str) else y}
+    is_empty = not any(len(trace.get("x", [None])) for trace in traces)
+    if is_empty:  # Plotly would keep the range of whatever it drew before
+        axes = {name: {"range": [0, 1], "showticklabels": False} | own for name, own in axes.items()}
     base = {
         "title": {
             "text": f"<b>{title}</b>" if title else "",
@@ -215,7 +240,7 @@ def figure(title: str, traces: list[Trace], x: str | dict[str, Any], y: str | di
         },
         "showlegend": any(trace.get("showlegend") for trace in traces),
         "modebar": {"color": INK, "activecolor": COLOURS[0]},
-        "uirevision": str([a.get("title") for a in axes.values()]),
+        "uirevision": str([is_empty, *((own.get("title"), own.get("type")) for own in axes.values())]),
     }
     return {"data": traces, "layout": base | axes | layout}
 

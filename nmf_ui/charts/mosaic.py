@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
+from PIL.PngImagePlugin import PngInfo
 
 from nmf_core.dataset import Array
 from nmf_ui.charts.figure import Figure, figure
@@ -68,13 +69,7 @@ class Layout:
         return None
 
 
-def png(
-    tiles: Array,
-    layout: Layout,
-    palette: str = "grey",
-    limits: tuple[float, float] | None = None,
-    zoom: int = 1,
-) -> bytes:
+def _sheet(tiles: Array, layout: Layout, palette: str, limits: tuple[float, float] | None = None) -> Image.Image:
     """Tiles (count, height, width[, 3]) on one scale ``limits``, or each from zero to its own maximum."""
     tiles = tiles[:, :: layout.stride, :: layout.stride]
     if tiles.ndim == 4 and palette != "grey":
@@ -91,10 +86,33 @@ def png(
     for index, tile in enumerate(levels):
         top, left = layout.corner(index)
         sheet[top : top + layout.height, left : left + layout.width] = tile
-    image, file = Image.fromarray(sheet.repeat(zoom, 0).repeat(zoom, 1)), io.BytesIO()
+    image = Image.fromarray(sheet)
     if sheet.ndim == 2:
         image.putpalette(_PALETTES[palette].tobytes() + b"\xff\xff\xff")
-    image.save(file, "PNG", compress_level=1, transparency=_CLEAR if sheet.ndim == 2 else (_CLEAR,) * 3)
+    return image
+
+
+def _see_through_png(sheet: Image.Image) -> bytes:
+    clear = _CLEAR if sheet.mode == "P" else (_CLEAR,) * 3
+    sheet.save(file := io.BytesIO(), "PNG", compress_level=1, transparency=clear)
+    return file.getvalue()
+
+
+def labelled_png(tiles: Array, names: Sequence[str], palette: str) -> bytes:
+    """A gallery to download, on white, with each tile's name above it. The names are also its "Description"."""
+    layout = Layout.of(tiles.shape, 1.5, pixels=5e7)
+    sheet = _sheet(tiles, layout, palette)
+    zoom = int(np.clip(1600 // max(sheet.size), 1, 100))
+    image = sheet.resize((sheet.width * zoom, sheet.height * zoom), Image.Resampling.NEAREST).convert("RGB")
+    pen, size = ImageDraw.Draw(image), min(0.6 * layout.gaps[0] * zoom, 32)
+    lines = [" ".join(name.split())[:60] for name in names]
+    widest = max(pen.textlength(line, font_size=32) for line in lines) / 32
+    size = max(min(size, layout.width * zoom / widest), 6)
+    for index, line in enumerate(lines):
+        top, left = layout.corner(index)
+        pen.text((left * zoom, top * zoom - size / 8), line, "black", anchor="ld", font_size=size)
+    (notes := PngInfo()).add_itxt("Description", "\n".join(names))
+    image.save(file := io.BytesIO(), "PNG", compress_level=1, pnginfo=notes)
     return file.getvalue()
 
 
@@ -109,7 +127,9 @@ def mosaic(
 ) -> Figure:
     """A labelled gallery. With ``limits`` and a ``key``, a colour bar of that name is drawn beside it."""
     layout = Layout.of(tiles.shape, aspect)
-    source = "data:image/png;base64," + base64.b64encode(png(tiles, layout, palette, limits)).decode()
+    source = (
+        "data:image/png;base64," + base64.b64encode(_see_through_png(_sheet(tiles, layout, palette, limits))).decode()
+    )
     tops, lefts = np.transpose([layout.corner(index) for index in range(len(labels))] or np.zeros((0, 2)))
     size = 14 if layout.count <= 20 else 11 if layout.count <= 60 else 8
     traces = [

@@ -6,7 +6,7 @@ import numpy as np
 
 from nmf_core.analysis.rank import Score
 from nmf_core.dataset import Array
-from nmf_ui.charts.figure import INK, Figure, Trace, axis, figure, line, rule, series_colour, spanning
+from nmf_ui.charts.figure import INK, Figure, Trace, axis, figure, line, rule, series_colour, spanning, whole_ticks
 
 
 def curve(
@@ -25,7 +25,7 @@ def criteria(
 ) -> dict[str, Figure]:
     """Held-out error, marginal likelihood, BIC and scree, with a line at the rank ``mark``."""
     done, shapes = [s.rank for s in scores], [rule("x", mark, label)] if mark else []
-    x = axis("Rank", range=[ranks[0] - 0.4, ranks[-1] + 0.4], dtick=1 + len(ranks) // 13)
+    x = axis("Rank", range=[ranks[0] - 0.4, ranks[-1] + 0.4], **whole_ticks(ranks[0], ranks[-1]))
     errors = [
         curve(
             done,
@@ -56,7 +56,7 @@ def criteria(
         "scree": figure(
             "Scree (look for the elbow)",
             [curve(range(1, len(scree) + 1), list(scree))],
-            axis("Component", dtick=x["dtick"]),
+            axis("Component", **whole_ticks(1, max(len(scree), 1))),
             spanning("Singular value", list(scree)),
         ),
     }

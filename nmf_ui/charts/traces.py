@@ -5,7 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from nmf_core.dataset import Array
-from nmf_ui.charts.figure import FAINT, Figure, axis, figure, line, rule, series_colour, spanning, text
+from nmf_ui.charts.figure import (
+    FAINT,
+    Figure,
+    axis,
+    figure,
+    line,
+    logarithmic,
+    rule,
+    series_colour,
+    spanning,
+    text,
+    whole_ticks,
+)
 
 
 def trace(
@@ -32,10 +44,7 @@ def trace(
         )
         for c, chain in enumerate(chains)
     ]
-    shapes, y = (
-        [],
-        axis(label, rangemode="normal" if len(steps) else "tozero", showticklabels=bool(len(steps)), nticks=6),
-    )
+    shapes, y = [], axis(label, nticks=6)
     if warmup:
         box = {
             "type": "rect",
@@ -54,13 +63,13 @@ def trace(
                 "label": {"text": "warm-up", "textposition": "top right", "font": {"size": 12}},
             }
         )
-    if truth is not None:
+    if truth is not None and len(steps):
         shapes.append(rule("y", truth, "true σ²"))
     if len(steps):
         later = chains[:, len(steps) // 12 if values.ndim == 2 else 0 :]
         low, high = min(chains.min(), truth or np.inf), max(later.max(), truth or 0)
         if low > 0 and high > 30 * low:
-            y |= {"type": "log", "dtick": int(np.log10(high / low) / 5) + 1}
+            y |= logarithmic([low, high])
         elif high > low and values.ndim == 2:
             y["autorangeoptions"] = {
                 "clipmax": high + 0.25 * (high - low),
@@ -69,7 +78,7 @@ def trace(
     return figure(
         title,
         lines,
-        axis(unit, rangemode="tozero", **({} if len(steps) > 5 else {"dtick": 1})),
+        axis(unit, rangemode="tozero", **({} if len(steps) > 5 else whole_ticks(0, 5))),
         y,
         shapes=shapes,
     )
@@ -84,7 +93,7 @@ def _errors(title: str, names: Sequence[str], positions: Sequence[Array], values
     return figure(
         title,
         lines,
-        axis(unit, type="log", dtick=1, exponentformat="none"),
+        axis(unit, exponentformat="none", **logarithmic(np.concatenate([[], *positions]))),
         spanning("Relative error (%)", 100 * np.concatenate([[], *values])),
     )
 

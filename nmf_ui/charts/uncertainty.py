@@ -128,7 +128,7 @@ def entry(draws: Array, sweeps: Array, k: int, truth: float | None = None) -> di
             "Autocorrelation",
             [line(lags, chain, series_colour(c), width=1.5) for c, chain in enumerate(correlations)],
             "Lag (sweeps)",
-            axis("Correlation", range=[-0.3, 1.05], dtick=0.5),
+            axis("Correlation", range=[-0.3, 1.05], tickvals=[0, 0.5, 1]),
         ),
     }
 

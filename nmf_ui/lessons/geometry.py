@@ -7,29 +7,23 @@ import nmf_core as nmf
 from nmf_core.dataset import Array
 from nmf_ui.charts.figure import FAINT, INK, axis, colour, coordinates, faded, figure, line, points, series_colour
 from nmf_ui.controls import Control
-from nmf_ui.lessons import Picture, Scene
+from nmf_ui.lessons import Picture, Scene, data
 
 CONTROLS = [
     Control("seed", "Seed of the start", 0, span=(0, 9, 1)),
-    Control("spread", "Spread of the cloud (°)", 40, span=(10, 90, 10)),
+    data.SPREAD,
 ]
 _STEPS = np.unique(np.r_[0, np.geomspace(1, 3000, 70).astype(int)])
 
 
-def _cloud(spread: int) -> Array:
-    rng = np.random.default_rng(0)
-    angles = np.radians(45 + spread * (rng.uniform(size=60) - 0.5))
-    return rng.uniform(0.25, 1, (60, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])
-
-
 @lru_cache(maxsize=100)
 def _path(spread: int, seed: int) -> list[tuple[Array, Array]]:
-    run = nmf.start(_cloud(spread), 2, seed=seed)
+    run = nmf.start(data.cloud(spread), 2, seed=seed)
     return [run.advance(int(step) - run.steps).current() for step in _STEPS]
 
 
 def scene(seed: int, spread: int) -> Scene:
-    cloud, path = _cloud(spread), _path(spread, seed)
+    cloud, path = data.cloud(spread).matrix, _path(spread, seed)
     others = np.concatenate([_path(spread, (seed + i) % 10)[-1][1] for i in (1, 2, 3)])
     errors = [np.linalg.norm(cloud - weights @ bases) / np.linalg.norm(cloud) for weights, bases in path]
 
@@ -56,5 +50,4 @@ def scene(seed: int, spread: int) -> Scene:
 
 
 def setup(seed: int, spread: int) -> dict[str, Any]:
-    data = nmf.Dataset(_cloud(spread), name="Point cloud", axis=np.array([1, 2]), axis_name="Feature")
-    return {"matrix": data, "method": "mu", "rank": 2, "seed": seed}
+    return {"data": "lesson-cloud", "data_spread": spread, "method": "mu", "rank": 2, "seed": seed}

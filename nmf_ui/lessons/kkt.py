@@ -7,10 +7,11 @@ from nmf_core.dataset import Array
 from nmf_ui.charts.figure import COLOURS, FAINT, Figure, faded, figure
 from nmf_ui.controls import Control
 from nmf_ui.lessons import Picture, Scene
+from nmf_ui.lessons.data import CELLS, KKT_MATRIX
 
 CONTROLS = [Control("floor", "Rule", 0.0, options={0.0: "Textbook", 1e-3: "With a floor"})]
 MATRICES = {
-    "data": ("Data $V$", [[6, 5, 4], [4, 2, 0], [0, 3, 6]]),
+    "data": ("Data $V$", KKT_MATRIX),
     "bases": ("Starting $W$", [[2, 1], [1, 1], [1, 2]]),
     "weights": ("Starting $H$", [[2, 1, 1], [1, 2, 1]]),
 }
@@ -103,8 +104,5 @@ def scene(floor: float, data: Array, bases: Array, weights: Array) -> Scene:
 
 
 def setup(data: Array, **_: Any) -> dict[str, Any]:
-    return {
-        "matrix": nmf.Dataset(data.T, name="The lesson's matrix"),
-        "method": "mu",
-        "rank": 2,
-    }
+    cells = {f"data_{cell.name}": value for cell, value in zip(CELLS, data.flat, strict=True)}
+    return {"data": "lesson-matrix", "method": "mu", "rank": 2} | cells

@@ -4,7 +4,7 @@
 async function savePicture(plot) {
   const figure = { data: plot.data, layout: { ...plot.layout, paper_bgcolor: "white" } }
   const size = { width: plot.offsetWidth, height: plot.offsetHeight, scale: 2 }
-  ;(await window.nmfPlotly).downloadImage(figure, { ...size, filename: `nmf-${plot.dataset.name}` })
+  await window.Plotly.downloadImage(figure, { ...size, filename: `nmf-${plot.dataset.name}` })
 }
 
 function config(plotly) {
@@ -12,18 +12,20 @@ function config(plotly) {
   return { displaylogo: false, showTips: false, modeBarButtons: [[camera, "zoom2d", "pan2d", "autoScale2d"]] }
 }
 
-// Streamlit adds a history entry for each change of the address's settings, which would trap the Back button.
-const push = (window.nmfPushState ??= history.pushState.bind(history))
-history.pushState = (state, title, url) =>
-  new URL(url, location).pathname === location.pathname ? history.replaceState(state, title, url) : push(state, title, url)
-
-function loadPlotly(prefix) {
-  return (window.nmfPlotly ??= new Promise((resolve, reject) => {
-    const script = Object.assign(document.createElement("script"), { src: `${prefix}/plotly.js`, onerror: reject })
+// Gives Plotly, or null if its script could not be fetched. The next call then tries again.
+function loadPlotly() {
+  return (window.nmf.plotly ??= new Promise(resolve => {
+    const script = add(document.head, "script", { src: `${window.nmf.base}/nmf/plotly.js` })
     script.onload = () => resolve(window.Plotly)
-    document.head.append(script)
+    script.onerror = () => {
+      script.remove()
+      window.nmf.plotly = null
+      resolve(null)
+    }
   }))
 }
+
+const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds))
 
 function add(parent, tag, properties) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties))
@@ -49,8 +51,8 @@ class Board {
   async update(component) {
     const data = JSON.parse(component.data.json)
     // A rerun of the page leaves the scrub position alone, unless the run has moved.
-    const at = data.frame.steps != null && data.frame.steps === this.data?.frame.steps ? this.at : null
-    Object.assign(this, { data, component, at, rolling: false, turn: this.turn + 1 })
+    const isSame = data.frame.subject === this.data?.frame.subject && data.frame.steps === this.data.frame.steps
+    Object.assign(this, { data, component, turn: this.turn + 1 }, isSame ? {} : { at: null, rolling: false })
     const names = Object.keys(data.frame.figures ?? {})
     const rows = (data.rows || names.join(" ")).split("/")
     const style = this.grid.style
@@ -61,7 +63,11 @@ class Board {
     this.play.hidden = this.next.hidden = !data.film
     const turn = this.turn
     this.status.textContent = data.frame.status ?? ""
-    this.plotly = await loadPlotly(data.prefix)
+    while (!(this.plotly = await loadPlotly())) {
+      this.status.textContent = "The script that draws the charts could not be loaded. Trying again…"
+      await sleep(1000)
+      if (turn !== this.turn || !this.root.isConnected) return
+    }
     this.config ??= config(this.plotly)
     if (turn !== this.turn) return
     await this.draw(data.frame)
@@ -80,7 +86,13 @@ class Board {
     this.slider.value = this.at ?? (this.data.film ? 0 : this.slider.max)
     for (const [name, plot] of this.plots) if (!(name in figures)) this.remove(name, plot)
     const plots = Object.keys(figures).map(name => this.plots.get(name) ?? this.create(name))
-    await Promise.all(Object.values(figures).map((figure, i) => this.plotly.react(plots[i], { ...figure, config: this.config })))
+    this.subject = frame.subject
+    await Promise.all(
+      Object.values(figures).map(({ data, layout }, i) => {
+        const uirevision = `${frame.subject} ${layout.uirevision}`
+        return this.plotly.react(plots[i], { data, layout: { ...layout, uirevision }, config: this.config })
+      }),
+    )
     this.root.dataset.frames = +(this.root.dataset.frames ?? 0) + 1
     this.root.dataset.steps = frame.steps ?? ""
   }
@@ -93,7 +105,8 @@ class Board {
       const area = down.target.closest(".nsewdrag")?.getBoundingClientRect()
       if (!this.data.clickable || !area) return
       const { xaxis, yaxis } = plot._fullLayout
-      const click = { figure: name, x: xaxis.p2d(down.clientX - area.left), y: yaxis.p2d(down.clientY - area.top) }
+      const [x, y] = [xaxis.p2d(down.clientX - area.left), yaxis.p2d(down.clientY - area.top)]
+      const click = { subject: this.subject, figure: name, x, y }
       const still = up => Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 4
       addEventListener("pointerup", up => still(up) && this.component.setTriggerValue("click", click), { once: true })
     }
@@ -128,21 +141,21 @@ class Board {
       const { data, turn } = this
       const began = performance.now()
       this.stale = false
-      const url = `${data.prefix}/frame/${data.feed}?at=${this.at ?? ""}`
-      const reply = await fetch(url, { headers: { "x-nmf-token": data.token } }).catch(() => null)
-      const frame = reply?.ok ? await reply.json().catch(() => null) : null
-      if (turn === this.turn && frame) {
+      const frame = await window.nmf.ask(`frame/${data.feed}?at=${this.at ?? ""}`, data.token).catch(() => null)
+      if (!frame) window.nmf.check()
+      // The frames of another subject wait for their page, which has their layout.
+      if (turn === this.turn && frame?.subject === data.frame.subject) {
         if (this.rolling && this.at >= frame.length - 1) this.rolling = false
         await this.draw(frame)
         if (this.rolling) this.at += 1
         if (data.frame.running && !frame.running) {
           data.frame.running = false
-          this.component.setTriggerValue("ended", Date.now())
+          window.nmf.check()
         }
       }
       going = this.stale || this.rolling || this.data.frame.running
-      const pause = (frame?.pause ?? (reply ? 200 : 1000)) - (performance.now() - began)
-      if (going && !this.stale) await new Promise(resolve => setTimeout(resolve, pause))
+      const pause = (frame?.pause ?? 500) - (performance.now() - began)
+      if (going && !this.stale) await sleep(pause)
     }
     this.polling = false
   }

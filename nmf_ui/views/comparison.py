@@ -1,57 +1,87 @@
 """The Compare page's view of kept runs."""
 
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
 import streamlit as st
 
 from nmf_ui import board, places, widgets
-from nmf_ui.charts import comparison, traces
-from nmf_ui.views.keeping import keep, table_of
+from nmf_ui.charts import comparison, components, traces
+from nmf_ui.state import labels
+from nmf_ui.state.kept import Kept
+from nmf_ui.state.visitor import Visitor
+from nmf_ui.views import playback, results
 from nmf_ui.views.race import start_race
-from nmf_ui.visitor import Visitor
+from nmf_ui.widgets import Slot
+
+_AT_A_TIME = 12  # components
+
+
+def _compared(visitor: Visitor) -> list[Kept]:
+    """All kept runs but those taken out of the list, so that a newly kept one appears by itself."""
+    return [run for run in visitor.history.kept if run.number not in visitor.view.get("not compared", ())]
 
 
 def kept_runs(visitor: Visitor) -> None:
-    player, names = visitor.player, [run.name for run in visitor.kept]
+    history, runs = visitor.history, _compared(visitor)
+    names = {run.number: run.name for run in history.kept}
+
+    def compare(numbers: list[int]) -> None:
+        visitor.view["not compared"] = names.keys() - numbers
+
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if names:
-            visitor.view["compared"] = [name for name in visitor.view["compared"] if name in names]
-            chosen = widgets.bound(st.multiselect, "Runs to compare", visitor.view, "compared", options=names)
-            st.button(
-                "Forget these",
-                on_click=lambda: setattr(visitor, "kept", [k for k in visitor.kept if k.name not in chosen]),
-            )
-        if player.steps and not player.busy:
-            st.button(
-                "Keep the current run",
-                type="secondary" if names else "primary",
-                on_click=keep,
-                args=[visitor, player],
-            )
+            widgets.several("Runs to compare", Slot("compared", [run.number for run in runs], compare), names)
+            widgets.button("Forget these", lambda: history.forget(_compared(visitor)), disabled=not runs)
+        if forgotten := history.forgotten:
+            label = f"Bring back {labels.counted(len(forgotten), 'forgotten run')}"
+            widgets.button(label, partial(history.bring_back, forgotten))
+        if visitor.entry.player and visitor.entry.player.result:
+            playback.keep_button(visitor, "Keep the current run", type="secondary" if names else "primary")
     if not names:
         st.info(
             "No run is kept yet. Keep runs from the Fit page to see them side by side, or let a race make two.",
             icon=":material/info:",
         )
-        st.button("Race MU against Gibbs", type="primary", on_click=start_race, args=[visitor])
+        widgets.button("Race MU against Gibbs", partial(start_race, visitor), type="primary")
         st.page_link(places.page("fit"), label="Go to the Fit page", icon=":material/arrow_forward:")
-    elif runs := [run for run in visitor.kept if run.name in chosen]:
+    elif runs:
         table_of(runs)
-        board.show(
-            "races",
-            traces.progress([r.name for r in runs], [r.errors for r in runs], [r.seconds for r in runs]),
-            height=300,
-        )
-        alike = [
-            run
-            for run in runs
-            if run.data.image_shape == runs[0].data.image_shape and run.bases.shape[1] == runs[0].bases.shape[1]
-        ]
-        figures = comparison.matched_bases(runs[0].data, [run.name for run in alike], [run.bases for run in alike])
-        across = 1 if runs[0].data.image_shape else min(len(figures), 3)
-        board.show(
-            "matched",
-            figures,
-            board.in_rows(list(figures), across),
-            -(-len(figures) // across) * (170 if across == 1 else 280),
-        )
-        if len(alike) < len(runs):
-            st.caption("Bases are matched only for runs on the same features as the first one.")
+        progress = traces.progress([r.name for r in runs], [r.errors for r in runs], [r.seconds for r in runs])
+        board.show("races", progress, height=300, subject=[run.number for run in runs])
+        _matched(visitor, runs)
+
+
+def _matched(visitor: Visitor, runs: Sequence[Kept]) -> None:
+    data = runs[0].setup.data
+    alike = [
+        run
+        for run in runs
+        if run.setup.data.image_shape == data.image_shape and np.array_equal(run.setup.data.positions, data.positions)
+    ]
+    anchor = max(alike, key=lambda run: len(run.bases))
+    shown = components.indices(results.page_of(visitor, anchor.components, _AT_A_TIME))
+    figures = comparison.matched_bases(data, alike, anchor, shown)
+    across, height = (1, 170) if data.image_shape else (min(len(figures), 3), 280)
+    subject = [run.number for run in alike], shown
+    board.show(
+        "matched", figures, board.in_rows(list(figures), across), -(-len(figures) // across) * height, subject=subject
+    )
+    if others := [str(run.number) for run in runs if run not in alike]:
+        st.caption(f"Not shown here, since their channels or pixels differ from the first run's: {', '.join(others)}.")
+
+
+def table_of(runs: Sequence[Kept]) -> None:
+    """Each run's standing and measures, and whatever differs between their experiments."""
+    details = [labels.details(run.setup) for run in runs]
+    measures = dict.fromkeys(name for run in runs for name in run.measures)
+    table: dict[str, list[Any]] = {"Run": [run.name for run in runs], "Status": [run.standing.status for run in runs]}
+    table |= {name: [run.measures.get(name) for run in runs] for name in measures}
+    columns = {name: [own[name] for own in details] for name in details[0]}
+    table |= {name: values for name, values in columns.items() if len(set(values) - {labels.NOT_USED}) > 1}
+    formats = {name: st.column_config.NumberColumn(format="%d" if name == "Steps" else "%.3g") for name in measures}
+    st.dataframe(table, hide_index=True, column_config=formats)
+    if doubtful := [f"{run.name} ({run.standing.status.lower()})" for run in runs if run.standing.caveat]:
+        st.warning(widgets.plain(f"Provisional: {'; '.join(doubtful)}."), icon=":material/hourglass_top:")

@@ -2,21 +2,40 @@
 
 import io
 import re
+import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
 import streamlit as st
 
 import nmf_core as nmf
 from nmf_core import export
-from nmf_core.dataset import Array
 from nmf_ui.charts import components, mosaic
-from nmf_ui.player import Player
+from nmf_ui.runtime.player import Player
+from nmf_ui.state.visitor import Visitor
+
+Make = Callable[[nmf.Run], bytes | str]
+LEVEL = 0.95  # of the credible bands, until the user chooses another
 
 
-def _picture(tiles: Array, palette: str) -> bytes:
-    layout = mosaic.Layout.of(tiles.shape, 1.5, pixels=5e7)
-    return mosaic.png(tiles, layout, palette, zoom=int(np.clip(1600 // (layout.across * layout.width), 1, 40)))
+@dataclass(frozen=True)
+class Shown:
+    """How the page shows the run, and so how the files must hold it."""
+
+    level: float = LEVEL
+    solution: int = 0
+    by_share: bool = False
+
+    def gallery(self, factor: str, run: nmf.Run) -> bytes:
+        (weights, bases), parts = run.solution(self.solution), run.components(self.solution, self.by_share)
+        order, names = components.indices(parts), [part.name for part in parts]
+        if factor == "bases":
+            return mosaic.labelled_png(components.as_images(run.data, bases[order]), names, "grey")
+        return mosaic.labelled_png(run.data.as_maps(weights[:, order]), names, "heat")
+
+    def bands(self, factor: str, run: nmf.Run) -> bytes:
+        return export.bands_csv(run.posterior(self.level, self.solution), factor, self.by_share)
 
 
 def _saved(run: nmf.Run) -> bytes:
@@ -24,51 +43,46 @@ def _saved(run: nmf.Run) -> bytes:
     return file.getvalue()
 
 
-def menu(player: Player, level: float = 0.95, solution: int = 0) -> None:
-    run, data = player.run, player.data
-    with st.popover("Download", icon=":material/download:", disabled=not player.steps or player.busy):
-        if run is None or not player.steps or player.busy:
+def files(run: nmf.Run, shown: Shown) -> dict[str, tuple[str, Make]]:
+    """For each button's label: the end of the file's name, and how to make the file."""
+    table: dict[str, tuple[str, Make]] = {
+        f"{factor.title()} (CSV)": (f"{factor}.csv", partial(make, solution=shown.solution, by_share=shown.by_share))
+        for factor, make in (("bases", export.bases_csv), ("weights", export.weights_csv))
+    }
+    if run.data.image_shape:
+        table["Bases (PNG)"] = "bases.png", partial(shown.gallery, "bases")
+    if run.data.map_shape:
+        table["Abundance maps (PNG)"] = "maps.png", partial(shown.gallery, "weights")
+    if run.has_posterior:
+        for factor in ("bases", "weights"):
+            table[f"Bands of the {factor}, {shown.level:.0%} (CSV)"] = (
+                f"{factor}-bands.csv",
+                partial(shown.bands, factor),
+            )
+        table["Draws for ArviZ, all chains (NetCDF)"] = "draws.nc", lambda run: export.draws_netcdf(run.posterior())
+    table["Python script that repeats the run"] = "repeat.py", export.script
+    table["The whole run, to open later"] = "run.nmf", _saved
+    return table
+
+
+def _produce(held: "weakref.ref[Player]", make: Make) -> bytes | str:
+    """Streamlit keeps this call for as long as the session, which must not keep a dropped run in memory."""
+    if (player := held()) is None or player.run is None:
+        raise nmf.InputError("The server no longer holds this run.")
+    with player.lock:
+        return make(player.run)
+
+
+def menu(visitor: Visitor, solution: int = 0, by_share: bool = False) -> None:
+    run, shown = visitor.player.result, Shown(visitor.view.get("level", LEVEL), solution, by_share)
+    with st.popover("Download", icon=":material/download:", disabled=run is None):
+        if run is None:
             return
-        files: dict[str, tuple[str, Callable[[], bytes | str]]] = {
-            "Bases (CSV)": ("bases.csv", lambda: export.bases_csv(run, solution)),
-            "Weights (CSV)": ("weights.csv", lambda: export.weights_csv(run, solution)),
-        }
-        if data.image_shape:
-            files["Bases (PNG)"] = (
-                "bases.png",
-                lambda: _picture(components.as_images(data, run.solution(solution)[1]), "grey"),
-            )
-        if data.map_shape:
-            files["Abundance maps (PNG)"] = (
-                "maps.png",
-                lambda: _picture(data.as_maps(run.solution(solution)[0]), "heat"),
-            )
-        if run.settings.method == "gibbs" and run.steps >= 8:
-            files["Bands of the bases (CSV)"] = (
-                "bases-bands.csv",
-                lambda: export.bands_csv(run.posterior(level, solution)),
-            )
-            files["Bands of the weights (CSV)"] = (
-                "weights-bands.csv",
-                lambda: export.bands_csv(run.posterior(level, solution), "weights"),
-            )
-            files["Draws for ArviZ, all chains (NetCDF)"] = "draws.nc", lambda: export.draws_netcdf(run.posterior())
-        files["Python script that repeats the run"] = "repeat.py", lambda: export.script(run)
-        files["The whole run, to open later"] = "run.nmf", lambda: _saved(run)
-        stem = re.sub(r"\W+", "-", data.name.rsplit(".", 1)[0]).strip("-")[:40].lower() or "data"
+        stem = re.sub(r"\W+", "-", run.data.name.rsplit(".", 1)[0]).strip("-")[:40].lower() or "data"
         stem += f"-solution-{solution + 1}" if solution else ""
-        for label, (name, make) in files.items():
-
-            def locked(make: Callable[[], bytes | str] = make) -> bytes | str:
-                with player.lock:
-                    return make()
-
+        for label, (name, make) in files(run, shown).items():
+            content = partial(_produce, weakref.ref(visitor.player), make)
             st.download_button(
-                label,
-                locked,
-                f"{stem}-{name}",
-                on_click="ignore",
-                type="tertiary",
-                icon=":material/download:",
+                label, content, f"{stem}-{name}", on_click="ignore", type="tertiary", icon=":material/download:"
             )
         st.caption("For any chart as PNG, point at it and click the camera.")

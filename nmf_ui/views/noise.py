@@ -1,14 +1,16 @@
 """The Uncertainty page's views of the noise and of the missing entries."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
 import nmf_core as nmf
 from nmf_ui import board, places, widgets
 from nmf_ui.charts import uncertainty
-from nmf_ui.visitor import Visitor
+from nmf_ui.state.visitor import Visitor
 
-_HEIGHT = "max(340px, 100vh - 390px)"
+_HEIGHT = "max(340px, 100vh - 415px)"
 
 
 def noise(visitor: Visitor, run: nmf.Run, post: nmf.Posterior) -> None:
@@ -16,11 +18,8 @@ def noise(visitor: Visitor, run: nmf.Run, post: nmf.Posterior) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(check.summary)
         if check.uneven:
-            st.button(
-                "Refit with one σ² for each feature",
-                type="primary",
-                on_click=lambda: visitor.refit(noise="feature"),
-            )
+            refit = partial(visitor.refit, hurried=True, noise="feature")
+            widgets.button("Refit with one σ² for each feature", refit, type="primary")
         if check.structured:
             st.page_link(places.page("rank"), label="Scan the ranks", icon=":material/arrow_forward:")
     title = (
@@ -32,7 +31,7 @@ def noise(visitor: Visitor, run: nmf.Run, post: nmf.Posterior) -> None:
         ),
         "features": uncertainty.noise_by_feature(post.data, check.by_feature, post.feature_sigma2 or sigma2),
     }
-    board.show("noise", figures, height=_HEIGHT, columns="2fr 3fr")
+    board.show("noise", figures, height=_HEIGHT, columns="2fr 3fr", subject=post.solution)
 
 
 def missing(visitor: Visitor, post: nmf.Posterior) -> None:
@@ -41,14 +40,8 @@ def missing(visitor: Visitor, post: nmf.Posterior) -> None:
     if not gappy:
         st.info("Only whole samples or features are missing, and the data say nothing about those.")
         return
-    index = widgets.choose(
-        st.selectbox,
-        "Sample",
-        visitor.view,
-        "gappy sample",
-        {i: f"{i + 1}: {data.sample_name(i)}" for i in gappy},
-        width=320,
-    )
+    names = {i: data.sample_name(i) for i in gappy}
+    index = widgets.choice(st.selectbox, "Sample", widgets.slot(visitor.entry.view, "gappy sample"), names, width=320)
     board.show(
         "missing",
         {"filled": uncertainty.filled_in(data, index, post.predict(index), post.level)},

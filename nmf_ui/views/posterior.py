@@ -1,5 +1,6 @@
 """The Uncertainty page's verdict and bands, and the closer look at one entry."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,14 +8,17 @@ import numpy as np
 import streamlit as st
 
 import nmf_core as nmf
+from nmf_core import naming
 from nmf_core.analysis.bands import Range
 from nmf_core.dataset import Array
+from nmf_core.matching import unit
+from nmf_core.naming import Component
 from nmf_ui import board, widgets
 from nmf_ui.charts import components, uncertainty
 from nmf_ui.charts.figure import Figure, swatch, text
 from nmf_ui.charts.mosaic import Layout, mosaic
-from nmf_ui.views.results import by_share, matches
-from nmf_ui.visitor import Visitor
+from nmf_ui.state.visitor import Visitor
+from nmf_ui.views.results import page_of
 
 _PANELS, _TILES, _ASPECT = 4, 12, 3.2  # components at a time as charts and as pictures, and a gallery's shape
 
@@ -80,19 +84,21 @@ class Factor:
         return draws * (index in kept) * (length if self.name == "bases" else problem.scale / length)
 
 
-def _overlays(visitor: Visitor, run: nmf.Run, factor: Factor) -> dict[str, dict[int, Array]]:
+def _overlays(visitor: Visitor, factor: Factor, shown: Sequence[Component]) -> dict[str, dict[int, Array]]:
     """What the sidebar asks to have drawn with the bands: for each name, a row for each component."""
     post, view, overlays = factor.post, visitor.view, {}
-    if matched := matches(run, post.bases.mean):
-        if factor.name == "bases":
-            overlays["Truth" if run.settings.known is None else "Known spectrum"] = {
-                k: row / np.linalg.norm(row) for k, (_, row, _) in matched.items()
-            }
-        elif run.settings.known is None and post.data.truth:
-            overlays["Truth"] = {k: post.data.truth.weights[:, i] for k, (i, _, _) in matched.items()}
+    paired, is_truth = {part.index: part.reference for part in shown if part.reference}, post.settings.known is None
+    if factor.name == "bases":
+        overlays["Truth" if is_truth else "Known spectrum"] = {k: unit(own.basis) for k, own in paired.items()}
+    elif is_truth and post.data.truth:
+        overlays["Truth"] = {k: post.data.truth.weights[:, own.index] for k, own in paired.items()}
     if view["point estimate"]:
-        job = visitor.job("map", (run, run.steps, post.solution), lambda job: post.mode(job.report))
-        if board.await_job("map", visitor, job, "Finding the MAP estimate…") and job.result:
+        job = visitor.summary("map", post.solution, lambda job: post.mode(job.report))
+        if board.await_job("map", job, "Finding the MAP estimate…") and job.cancelled.is_set():
+            visitor.discard_summary("map")
+            view["point estimate"] = False
+            st.rerun()
+        if job.result:
             overlays["MAP estimate"] = dict(enumerate(factor.rows(job.result[factor.name == "bases"])))
     if view["draw"]:
         stored = factor.band.stored
@@ -103,20 +109,21 @@ def _overlays(visitor: Visitor, run: nmf.Run, factor: Factor) -> dict[str, dict[
 
 def _charts(
     factor: Factor,
-    shown: list[int],
+    shown: Sequence[Component],
     overlays: dict[str, dict[int, Array]],
     outer: Range | None,
     centred: bool,
 ) -> dict[str, Figure]:
     post, data, figures = factor.post, factor.post.data, {}
     _, label, series = components.sample_axis(data)
-    for k in shown:
+    for part in shown:
+        k = part.index
         mean = factor.rows(factor.band.mean)[k]
         zero = mean if centred else 0
         inner, wide = factor.bounds(factor.band.range, k, zero), outer and factor.bounds(outer, k, zero)
         figures[f"c{k}"] = uncertainty.bands(
             k,
-            text(post.settings.component_name(k), 32) + ", surplus" * (k in post.surplus) + ", held" * (k < post.held),
+            text(part.name, 40) + ", surplus" * (k in post.surplus) + ", held" * (k < post.held),
             factor.positions,
             (
                 components.feature_axis(data) if factor.name == "bases" else label,
@@ -128,17 +135,18 @@ def _charts(
             {name: rows[k] - zero for name, rows in overlays.items() if k in rows},
             post.level,
             provisional=not post.converged,
-            legend=k == shown[0],
+            legend=part is shown[0],
             joined=factor.name == "bases" or series or len(mean) > 150,
         )
     return figures
 
 
 def _galleries(
-    factor: Factor, shown: list[int], overlays: dict[str, dict[int, Array]], outer: Range | None
+    factor: Factor, parts: Sequence[Component], overlays: dict[str, dict[int, Array]], outer: Range | None
 ) -> dict[str, Figure]:
     post, note = factor.post, "" if factor.post.converged else " (provisional)"
-    labels = [swatch(k, f"{k + 1}" + " surplus" * (k in post.surplus)) for k in shown]
+    shown = components.indices(parts)
+    labels = [swatch(part.index, text(part.label, 24) + " surplus" * (part.index in post.surplus)) for part in parts]
     name = next((name for name in ("One draw", "MAP estimate") if name in overlays), None)
     first = np.array([overlays[name][k] for k in shown]) if name else factor.rows(factor.band.mean)[shown]
     figures = {
@@ -159,44 +167,37 @@ def _galleries(
     return figures
 
 
-def bands(visitor: Visitor, run: nmf.Run, post: nmf.Posterior, name: str) -> None:
+def bands(visitor: Visitor, post: nmf.Posterior, name: str, by_share: bool) -> None:
     """The bands on the "bases" or the "weights", beside the draws of the entry last clicked."""
-    factor, view, order = Factor(name, post), visitor.view, by_share(run)
-    size = _TILES if factor.is_pictures else _PANELS
+    factor, view = Factor(name, post), visitor.view
     with st.sidebar:
-        pages = {i: ", ".join(str(k + 1) for k in order[i : i + size]) for i in range(0, len(order), size)}
-        first = (
-            widgets.choose(st.selectbox, "Components, largest first", view, "components", pages)
-            if len(pages) > 1
-            else 0
-        )
-        for label, key, default in [
-            ("Ambiguity band", "ambiguity", True),
-            ("Point estimate (MAP)", "point estimate", False),
-        ] + [("Subtract the mean", "centred", False)] * (not factor.is_pictures):
-            view.setdefault(key, default)
-            widgets.bound(st.toggle, label, view, key)
-        widgets.number(st.slider, "Flip through draws (0: none)", view, "draw", 0, 50, 0)
-    shown, overlays = order[first : first + size], _overlays(visitor, run, factor)
+        parts = page_of(visitor, post.components(by_share), _TILES if factor.is_pictures else _PANELS)
+        widgets.value(st.toggle, "Ambiguity band", widgets.slot(view, "ambiguity", True))
+        widgets.value(st.toggle, "Point estimate (MAP)", widgets.slot(view, "point estimate", False))
+        if not factor.is_pictures:
+            widgets.value(st.toggle, "Subtract the mean", widgets.slot(view, "centred", False))
+        widgets.number(st.slider, "Flip through draws (0: none)", widgets.slot(view, "draw", 0), 0, 50)
+    shown, overlays = components.indices(parts), _overlays(visitor, factor, parts)
     outer = getattr(post.ambiguity(), name) if view["ambiguity"] else None
     figures = (
-        _galleries(factor, shown, overlays, outer)
+        _galleries(factor, parts, overlays, outer)
         if factor.is_pictures
-        else _charts(factor, shown, overlays, outer, view["centred"])
+        else _charts(factor, parts, overlays, outer, view["centred"])
     )
     left, right = st.container(key="wide_pair").columns([5, 2])
     with left:
-        height = f"max({(165 if factor.is_pictures and len(shown) <= 4 else 230) * len(figures)}px, 100vh - 290px)"
-        click = board.show(f"bands_{name}", figures, " / ".join(figures), height, clickable=True)
-    key = f"entry of {name}"
+        height = f"max({(165 if factor.is_pictures and len(shown) <= 4 else 230) * len(figures)}px, 100vh - 315px)"
+        subject = post.solution, shown
+        click = board.show(f"bands_{name}", figures, " / ".join(figures), height, clickable=True, subject=subject)
+    key, own = f"entry of {name}", visitor.entry.view
     if click and (entry := _clicked(factor, shown, click)):
-        view[key] = entry
-    mean = factor.rows(factor.band.mean)
-    if key not in view or view[key][0] not in shown or view[key][1] >= mean.shape[1]:
+        own[key] = entry
+    if key not in own or own[key][0] not in shown:
         k = next((k for k in shown if k >= post.held or name == "weights"), shown[0])
-        view[key] = k, int(mean[k].argmax())
+        own[key] = k, int(factor.rows(factor.band.mean)[k].argmax())
+    k, index = own[key]
     with right:
-        _closer_look(factor, view[key][0], view[key][1], overlays.get("Truth", {}))
+        _closer_look(factor, parts[shown.index(k)], index, overlays.get("Truth", {}))
 
 
 def _clicked(factor: Factor, shown: list[int], click: dict[str, Any]) -> tuple[int, int] | None:
@@ -207,14 +208,16 @@ def _clicked(factor: Factor, shown: list[int], click: dict[str, Any]) -> tuple[i
     return place and (shown[place[0]], int(np.ravel(indices[place[1], place[2]])[0]))
 
 
-def _closer_look(factor: Factor, k: int, index: int, truth: dict[int, Array]) -> None:
-    post, data = factor.post, factor.post.data
-    if factor.is_pictures:
-        row, column = np.argwhere(factor.pictures(np.arange(len(factor.positions))[None])[0] == index)[0][:2]
-        where = f"row {row + 1}, column {column + 1}"
-    else:
-        where = f"{data.axis_label} {data.positions[index]:.5g}" if factor.name == "bases" else data.sample_name(index)
-    st.markdown(f"**Component {k + 1} at {widgets.plain(where)}**  \nClick on the bands to look elsewhere.")
+def _closer_look(factor: Factor, part: Component, index: int, truth: dict[int, Array]) -> None:
+    post, k = factor.post, part.index
+    where = (naming.feature_place if factor.name == "bases" else naming.sample_place)(post.data, index)
+    st.markdown(f"**{widgets.plain(f'{part.name} at {where}')}**  \nClick on the bands to look elsewhere.")
     sweeps = post.bases_sweeps if factor.name == "bases" else post.weights_sweeps
     figures = uncertainty.entry(factor.draws(k, index), sweeps, k, float(truth[k][index]) if k in truth else None)
-    board.show("entry", figures, " / ".join(figures), "max(480px, 100vh - 350px)")
+    board.show(
+        "entry",
+        figures,
+        " / ".join(figures),
+        "max(480px, 100vh - 375px)",
+        subject=(post.solution, factor.name, k, index),
+    )

@@ -1,135 +1,146 @@
 """Preparing data, one recorded step at a time."""
 
-import re
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 import nmf_core as nmf
-from nmf_core import prepare
-from nmf_core.problem import mostly_negative
-from nmf_ui import board, widgets
-from nmf_ui.jobs import Job
-from nmf_ui.visitor import Visitor
+from nmf_core import naming, prepare
+from nmf_core.readers.spectra import listing
+from nmf_ui import widgets
+from nmf_ui.state import changes, labels, picks
+from nmf_ui.state.experiment import Step
+from nmf_ui.state.history import Entry
+from nmf_ui.state.sources import Upload
+from nmf_ui.state.visitor import Visitor
+from nmf_ui.views import sources
+from nmf_ui.widgets import plain
 
-_STEPS = {
-    "crop": "Crop to a range",
-    "exclude": "Exclude a range",
-    "remove_baseline": "Remove a baseline",
-    "bin_channels": "Bin channels",
-    "absorbance": "Transmittance to absorbance",
-    "resize": "Resize",
-    "normalise": "Normalise each sample",
-    "drop_samples": "Drop samples",
-}
 _FOR_IMAGES = ("resize", "normalise", "drop_samples")
+_MOST_LISTED = 2000  # samples in the list to choose from; more are clicked or typed
 
 
-def _apply(visitor: Visitor, data: nmf.Dataset, steps: list[dict[str, Any]]) -> None:
-    visitor.start("prepare", None, Job(lambda job: prepare.apply(data, steps, job.report)))
+def _add(visitor: Visitor, step: Step) -> None:
+    doing = f"Preparing the data: {labels.STEPS[step['step']].lower()}…"
+    visitor.change(doing, changes.add_step, step, nbytes=visitor.setup.data.matrix.nbytes)
 
 
-def take_result(visitor: Visitor) -> None:
-    """Switch to the prepared data once they are ready."""
-    if "prepare" in visitor.jobs and board.await_job(
-        "preparing", visitor, job := visitor.jobs["prepare"][1], "Preparing the data…"
-    ):
-        del visitor.jobs["prepare"]
-        if job.result:
-            visitor.use(visitor.raw, job.result)
-            st.rerun()
+def _remove_last(visitor: Visitor) -> None:
+    earlier = [entry.setup.prepared for entry in visitor.history.entries]
+    visitor.change("Preparing the data…", changes.remove_last_step, earlier)
 
 
 def offers(visitor: Visitor) -> None:
     """Point out what stands in the way of a good fit, with the one click that mends it."""
-    data = visitor.data
-    if visitor.view.get("checked", (None,))[0] != (identity := (id(data), data.name, len(data.preparation))):
-        visitor.view["checked"] = identity, mostly_negative(data.matrix)
-    if visitor.view["checked"][1]:
+    data, source = visitor.setup.data, visitor.experiment.source
+    if visitor.setup.prepared.is_mostly_negative:
         st.warning("These data are mostly negative, and NMF adds up non-negative parts.", icon=":material/warning:")
         if not data.image_shape:
-            st.button(
-                "Remove the baseline",
-                type="primary",
-                on_click=_apply,
-                args=[visitor, data, [{"step": "remove_baseline"}]],
-            )
+            widgets.button("Remove the baseline", partial(_add, visitor, {"step": "remove_baseline"}), type="primary")
     if len(data.matrix) == 1:
         advice = "or cut this image into patches" if data.image_shape else "such as a folder of spectra"
         st.info(f"NMF compares samples, and here is only one. Select several files together, {advice}.")
-        if data.image_shape and visitor.shows_own and visitor.files and min(data.image_shape[:2]) >= 32:
-            st.button(
-                "Cut it into 16 × 16 patches",
-                on_click=visitor.read,
-                args=[visitor.files, visitor.raw.source["options"] | {"patch": 16}],
-            )
+        if data.image_shape and isinstance(source, Upload) and min(data.image_shape[:2]) >= 32:
+            patches = Upload(source.files, {**source.options, "patch": 16})
+            widgets.button("Cut it into 16 × 16 patches", partial(sources.read, visitor, patches))
     if size := prepare.proposed_size(data):
         st.info("These images are large, so fitting will be slow.", icon=":material/photo_size_select_large:")
-        st.button(
-            f"Reduce them to {size} pixels a side",
-            on_click=_apply,
-            args=[visitor, data, [{"step": "resize", "size": size}]],
-        )
+        widgets.button(f"Reduce them to {size} pixels a side", partial(_add, visitor, {"step": "resize", "size": size}))
 
 
 def steps(visitor: Visitor) -> None:
-    data = visitor.data
-    offered = [n for n in _STEPS if (n in _FOR_IMAGES if data.image_shape else n != "resize" or data.map_shape)]
+    """The form for the next step, and those applied. The form is the entry's, so it is empty again after Apply."""
+    entry, data = visitor.entry, visitor.setup.data
+    offered = {
+        name: label
+        for name, label in labels.STEPS.items()
+        if (name in _FOR_IMAGES if data.image_shape else name != "resize" or data.map_shape)
+    }
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = widgets.choose(
+        name = widgets.choice(
             st.selectbox,
             "Prepare the data",
-            visitor.view,
-            "step",
-            {n: _STEPS[n] for n in offered},
+            widgets.slot(entry.view, "step"),
+            {None: "Choose a step…"} | offered,
             width=250,
             help="Nothing changes your values unless you apply a step here.",
         )
-        step = {"step": name} | _arguments(name, data)
-        st.button("Apply", on_click=_apply, args=[visitor, data, [step]], disabled=step.get("indices") == [])
-    if data.preparation:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(
-                "Applied: " + "; ".join(widgets.plain(_described(done)) for done in data.preparation) + ".",
-                width="content",
-            )
-            if len(data.preparation) > (fixed := len(visitor.raw.preparation)):
-                st.button(
-                    "Undo the last step",
-                    on_click=_apply,
-                    args=[visitor, visitor.raw, list(data.preparation[fixed:-1])],
-                )
-
-
-def _arguments(name: str, data: nmf.Dataset) -> dict[str, Any]:
-    if name in ("crop", "exclude"):
-        ends = {"low": ("From", data.positions.min()), "high": ("To", data.positions.max())}
-        return {
-            end: st.number_input(label, value=float(at), format="%.10g", width=130) for end, (label, at) in ends.items()
-        }
-    if name in ("remove_baseline", "normalise"):
-        methods = prepare.BASELINES if name == "remove_baseline" else prepare.NORMS
-        return {"method": st.selectbox("How", methods, format_func=methods.__getitem__, width=300)}
-    if name == "bin_channels":
-        return {"factor": st.number_input("Channels in a bin", 2, 1000, width=150)}
-    if name == "resize":
-        longest = max((data.image_shape or data.map_shape or (1,))[:2])
-        return {"size": st.number_input("Pixels on the longer side", 1, longest, max(longest // 2, 1), width=200)}
+        if name:
+            _ask(name, data, _arguments(entry, name))
+            widgets.button("Apply", partial(_apply, visitor, entry))
     if name == "drop_samples":
-        typed = st.text_input("Their numbers", placeholder="Such as 3, 7-10", width=200)
-        spans = [(int(a), int(b or a)) for a, b in re.findall(r"([0-9]{1,9})(?:\s*[-–]\s*([0-9]{1,9}))?", typed)]
-        return {
-            "indices": sorted(
-                {i for a, b in spans[:1000] for i in range(a - 1, min(max(a, b), max(a, len(data.matrix))))}
-            )
-        }
-    return {}
+        _say_what_goes(entry)
+    if applied := labels.preparation(visitor.setup):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(plain(f"Applied: {'; '.join(applied)}."), width="content")
+            if visitor.experiment.preparation:
+                widgets.button("Remove the last step", partial(_remove_last, visitor))
 
 
-def _described(step: dict[str, Any]) -> str:
-    details = [
-        f"{len(v)} of them" if isinstance(v, list) else f"{v:g}" if isinstance(v, float) else str(v)
-        for k, v in step.items()
-        if k not in ("step", "percent")
-    ]
-    return _STEPS[step["step"]].lower() + (f" ({' to '.join(details)})" if details else "")
+def _arguments(entry: Entry, step: str) -> dict[str, Any]:
+    return entry.view.setdefault(f"arguments of {step}", {})
+
+
+def _apply(visitor: Visitor, entry: Entry) -> None:
+    if entry is not visitor.entry or not (name := entry.view["step"]):  # the click came from an earlier page
+        return
+    arguments = _arguments(entry, name)
+    if name == "drop_samples":
+        arguments = {"indices": picks.rows(entry.setup.data, arguments.get("picks", []))}
+        if not arguments["indices"]:
+            raise nmf.InputError("Choose the samples to drop first. Press Enter after typing a name or a range.")
+    _add(visitor, {"step": name} | arguments)
+
+
+def _ask(name: str, data: nmf.Dataset, arguments: dict[str, Any]) -> None:
+    field = partial(widgets.slot, arguments)
+    if name in ("crop", "exclude"):
+        for label, end, at in (("From", "low", data.positions.min()), ("To", "high", data.positions.max())):
+            widgets.value(st.number_input, label, field(end, float(at)), format="%.10g", width=130)
+    elif name in ("remove_baseline", "normalise"):
+        methods = prepare.BASELINES if name == "remove_baseline" else prepare.NORMS
+        widgets.choice(st.selectbox, "How", field("method"), methods, width=300)
+    elif name == "bin_channels":
+        widgets.number(st.number_input, "Channels in a bin", field("factor", 2), 2, 1000, width=150)
+    elif name == "resize":
+        longest = max((data.image_shape or data.map_shape or (1,))[:2])
+        size = field("size", max(longest // 2, 1))
+        widgets.number(st.number_input, "Pixels on the longer side", size, 1, longest, width=200)
+    elif name == "drop_samples":
+        chosen = field("picks", [])
+        listed = dict(enumerate(naming.samples(data))) if len(data.matrix) <= _MOST_LISTED else {}
+        others = {pick: data.sample_name(pick) if isinstance(pick, int) else pick for pick in chosen.value}
+        hint = "Choose, click on the chart, or type a range with “to”"
+        widgets.several("Samples to drop", chosen, listed | others, accept_new_options=True, placeholder=hint)
+
+
+def marked(entry: Entry) -> list[int]:
+    """The samples that Apply would drop."""
+    try:
+        return _picked(entry) if is_choosing_samples(entry) else []
+    except nmf.InputError:
+        return []
+
+
+def _picked(entry: Entry) -> list[int]:
+    return picks.rows(entry.setup.data, _arguments(entry, "drop_samples").get("picks", []))
+
+
+def is_choosing_samples(entry: Entry) -> bool:
+    return entry.view.get("step") == "drop_samples"
+
+
+def pick(entry: Entry, sample: int) -> None:
+    """Add a clicked sample to those to drop. A second click leaves it there, since it may be half a double click."""
+    arguments = _arguments(entry, "drop_samples")
+    arguments["picks"] = list(dict.fromkeys([*arguments.get("picks", []), sample]))
+
+
+def _say_what_goes(entry: Entry) -> None:
+    try:
+        if rows := _picked(entry):
+            names = listing([entry.setup.data.sample_name(row) for row in rows], 12)
+            st.caption(plain(f"Apply drops {labels.counted(len(rows), 'sample')}: {names}."))
+    except nmf.InputError as error:
+        st.warning(plain(str(error)))

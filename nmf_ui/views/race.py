@@ -1,6 +1,5 @@
 """The Compare page's live race."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,61 +8,55 @@ import streamlit as st
 from nmf_ui import board, widgets
 from nmf_ui.charts import traces
 from nmf_ui.controls import METHODS
-from nmf_ui.kept import progress_of
-from nmf_ui.player import Player
-from nmf_ui.views import playback
-from nmf_ui.views.keeping import keep
-from nmf_ui.visitor import Frame, Visitor
+from nmf_ui.runtime.player import Player
+from nmf_ui.state.kept import progress_of
+from nmf_ui.state.screen import Frame
+from nmf_ui.state.studies import Race
+from nmf_ui.state.visitor import Visitor
+from nmf_ui.views import playback, studies
 
 
 def start_race(visitor: Visitor) -> None:
-    if not any(player.busy for player in visitor.race):
-        visitor.race = [Player(visitor.data, visitor.options(method=method)) for method in ("mu", "gibbs")]
-        for player in visitor.race:
-            player.play()
+    visitor.start(Race(visitor.setup))
     visitor.view["comparison"] = "race"
 
 
+def _keep(visitor: Visitor, players: list[Player]) -> None:
+    for player in players:
+        visitor.keep(player)
+
+
 def race(visitor: Visitor) -> None:
-    players, names = visitor.race, [METHODS["mu"], METHODS["gibbs"]]
-    going = any(player.busy for player in players)
-
-    def each(action: Callable[[Player], None]) -> None:
-        for player in players:
-            action(player)
-
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Race MU against Gibbs", type="primary", on_click=start_race, args=[visitor], disabled=going)
-        st.button("Stop", on_click=each, args=[Player.pause], disabled=not going)
-        st.button(
-            "Keep both",
-            on_click=each,
-            args=[partial(keep, visitor)],
-            disabled=going or not players,
-        )
-        st.caption("Both use the Fit page's data, rank and seed. Playback is slowed; the seconds count computing only.")
-    for error in {player.error for player in players if player.error}:
-        st.error(widgets.plain(error))
-    if not players or any(player.error for player in players):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        shown = studies.chosen(visitor, Race)
+        going = bool(shown and shown.state == "running")
+        widgets.button("Race MU against Gibbs", partial(start_race, visitor), type="primary", disabled=going)
+        widgets.button("Stop", shown.stop if shown else None, disabled=not going)
+        players = shown.players if shown and not going and not shown.error else []
+        widgets.button("Keep both", partial(_keep, visitor, players), disabled=not players)
+        st.caption("Both use the Fit page's data and settings. Playback is slowed; the seconds count computing only.")
+    if shown is None:
+        studies.point_to_earlier(visitor, Race)
         return
+    studies.say_if_unfinished(shown, "before its end")
+    if not shown.error:
+        height, subject = "max(460px, 100vh - 245px)", shown.jobs[0].number
+        board.live("race", partial(_frame, shown), "steps seconds / mu gibbs", height, subject=subject)
 
-    def frame(_: int | None) -> Frame:
-        running, figures, lines = any(player.busy for player in players), {}, []
-        for key, name, player in zip(("mu", "gibbs"), names, players, strict=True):
-            figures[key] = playback.factors(player, player.snapshots[-1] if player.snapshots else None, 2.6, name)[
-                "bases"
-            ]
-            lines.append(
-                progress_of(player.run, player.trace) if player.run and player.trace else (np.zeros(0), np.zeros(0))
-            )
-        state = " · ".join(
-            f"{name}: {player.steps:,} steps" + ", done" * (not player.busy)
-            for name, player in zip(names, players, strict=True)
-        )
-        return {
-            "running": running,
-            "status": state,
-            "figures": traces.progress(names, *map(list, zip(*lines, strict=True))) | figures,
-        }
 
-    board.live("race", visitor, frame, "steps seconds / mu gibbs", "max(460px, 100vh - 220px)")
+def _frame(shown: Race, _at: int | None) -> Frame:
+    running, figures, names, lines = shown.state == "running", {}, [], []
+    for player in shown.players:
+        method, snapshots = player.setup.experiment["method"], player.snapshots
+        names.append(METHODS[method])
+        figures[method] = playback.factors(player, snapshots[-1] if snapshots else None, 2.6, names[-1])["bases"]
+        lines.append(progress_of(player.run, player.trace) if player.run and player.trace else (np.zeros(0),) * 2)
+    status = " · ".join(f"{name}: {_state(player)}" for name, player in zip(names, shown.players, strict=True))
+    errors, seconds = zip(*lines, strict=True)
+    return {"running": running, "status": status, "figures": traces.progress(names, errors, seconds) | figures}
+
+
+def _state(player: Player) -> str:
+    if player.busy or player.standing is None:
+        return f"{player.steps:,} steps"
+    return f"{player.steps:,} steps, {player.standing.status.lower() if player.finished else 'stopped'}"

@@ -1,13 +1,17 @@
 """What the reader understood, its questions, and the controls that correct it."""
 
 import re
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 import nmf_core as nmf
 from nmf_core.readers.options import DECIMALS, ORIENTATIONS
-from nmf_ui.visitor import Visitor
+from nmf_ui import widgets
+from nmf_ui.state.sources import Upload
+from nmf_ui.state.visitor import Visitor
+from nmf_ui.views import sources
 from nmf_ui.widgets import plain
 
 _CHOICES: dict[str, tuple[str, dict[Any, str]]] = {
@@ -26,58 +30,52 @@ _SHAPES = {
 
 
 def question(visitor: Visitor) -> None:
-    """Why the latest upload was not read. Where the reader is in doubt, its question."""
-    if visitor.pending is None:
-        return
-    files, options, error = visitor.pending
-    if not isinstance(error, nmf.Ambiguous):
-        st.error(
-            f"{plain(str(error))}\n\nThe data and the run that you had are unchanged.",
-            icon=":material/error:",
-        )
+    """The reader's question about the latest upload, where it is in doubt."""
+    upload, error = visitor.unread or (None, None)
+    if upload is None or not isinstance(error, nmf.Ambiguous) or visitor.pending:
         return
     st.warning(plain(error.args[0]) + " Which is right?", icon=":material/help:")
     with st.container(horizontal=True):
         for value, label in error.choices.items():
-            st.button(
-                plain(label),
-                key=f"answer {value}",
-                on_click=visitor.read,
-                args=[files, options | {error.option: value}],
-            )
+            answered = Upload(upload.files, {**upload.options, error.option: value})
+            widgets.button(plain(label), partial(sources.read, visitor, answered), key=f"answer {value}")
+        widgets.button("Leave this upload", partial(setattr, visitor, "unread", None), type="tertiary")
 
 
 def corrections(visitor: Visitor) -> None:
-    offered, given = visitor.raw.source.get("choices"), visitor.raw.source.get("options", {})
-    if not visitor.shows_own or not visitor.files or not offered:
+    upload, described = visitor.experiment.source, visitor.setup.prepared.raw.source
+    if not isinstance(upload, Upload) or not (offered := described.get("choices")):
         return
-    with (
-        st.expander("Not read as you meant? Correct it"),
-        st.form(f"corrections {id(visitor.raw)}", border=False),
-    ):
-        names, columns = [*offered, *(name for name in given if name not in offered)], st.columns(3)
-        asked = {
-            name: _ask(columns[i % 3], name, offered.get(name) or [], given.get(name)) for i, name in enumerate(names)
-        }
-        if st.form_submit_button("Read again"):
-            with st.spinner("Reading…"):
-                visitor.read(visitor.files, {name: value for name, value in asked.items() if value not in (None, [])})
-            st.rerun()
+    given, answers = described["options"], visitor.entry.view.setdefault("reading", {})
+
+    def read_again() -> None:
+        options = {name: _shape(value) if name in _SHAPES else value for name, value in answers.items()}
+        sources.read(
+            visitor, Upload(upload.files, {n: value for n, value in options.items() if value not in (None, [])})
+        )
+
+    with st.expander("Not read as you meant? Correct it"):
+        columns = st.columns(3)
+        for i, name in enumerate({**offered, **given}):
+            with columns[i % 3]:
+                _ask(answers, name, offered.get(name) or [], given.get(name))
+        widgets.button("Read again", read_again)
 
 
-def _ask(place: Any, name: str, values: list[Any], given: Any) -> Any:
+def _shape(typed: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", typed)]
+
+
+def _ask(answers: dict[str, Any], name: str, values: list[Any], given: Any) -> None:
     if name in _SIZES:
-        return place.number_input(_SIZES[name], 1, 10_000, given, placeholder="No")
-    if name in _SHAPES:
-        typed = place.text_input(_SHAPES[name], " × ".join(map(str, given or ())), placeholder="Such as 20 × 30")
-        return [int(number) for number in re.findall(r"[0-9]{1,9}", typed)]
-    if name == "leave_out":
-        return place.multiselect("Columns to leave out", list(dict.fromkeys([*values, *(given or ())])), given)
-    label, words = _CHOICES[name]
-    values = list(dict.fromkeys([None, *values, given]))
-    return place.selectbox(
-        label,
-        values,
-        values.index(given),
-        format_func=lambda v: "As understood" if v is None else words.get(v, str(v)),
-    )
+        widgets.whole_or_none(_SIZES[name], widgets.slot(answers, name, given), 1, 10_000, placeholder="No")
+    elif name in _SHAPES:
+        typed = widgets.slot(answers, name, " × ".join(map(str, given or ())))
+        widgets.value(st.text_input, _SHAPES[name], typed, placeholder="Such as 20 × 30")
+    elif name == "leave_out":
+        columns = {column: column for column in [*values, *(given or ())]}
+        widgets.several("Columns to leave out", widgets.slot(answers, name, given or []), columns)
+    else:
+        label, words = _CHOICES[name]
+        labels = {v: "As understood" if v is None else words.get(v, str(v)) for v in [None, *values, given]}
+        widgets.choice(st.selectbox, label, widgets.slot(answers, name, given), labels)

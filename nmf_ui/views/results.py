@@ -1,94 +1,89 @@
 """The sections of the Bases page."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import streamlit as st
 
 import nmf_core as nmf
-from nmf_core.dataset import Array
+from nmf_core import naming
+from nmf_core.naming import Component
 from nmf_ui import board, widgets
 from nmf_ui.charts import components
-from nmf_ui.charts.figure import Figure, text
+from nmf_ui.charts.figure import Figure, swatch
 from nmf_ui.charts.mosaic import mosaic
-from nmf_ui.kept import references
-from nmf_ui.visitor import Visitor
+from nmf_ui.state.visitor import Visitor
 
-FULL = "max(420px, 100vh - 190px)"
-
-
-def by_share(run: nmf.Run) -> list[int]:
-    return np.argsort(-run.shares, kind="stable").tolist()
+FULL = "max(420px, 100vh - 215px)"
+_MOST_LISTED = 2000  # samples in a list to choose from
 
 
-def matches(run: nmf.Run, bases: Array) -> dict[int, tuple[int, Array, float]]:
-    """For each component that has a reference: that one's index, the reference itself and the angle to it."""
-    reference = references(run.data, run.settings)
-    if reference is None:
-        return {}
-    return {
-        int(k): (int(i), reference[i], float(angle)) for i, k, angle in zip(*nmf.match(bases, reference), strict=True)
-    }
+def order_toggle(visitor: Visitor) -> bool:
+    hint = "Sorts the components by their share of the signal, here and in this page's downloads."
+    return bool(widgets.value(st.toggle, "Largest first", widgets.slot(visitor.view, "by share", False), help=hint))
 
 
-def _reference_name(run: nmf.Run, index: int) -> str:
-    names = run.settings.known_names
-    return text(names[index], 24) if names else "the truth" if run.settings.known is None else "its reference"
+def page_of(visitor: Visitor, parts: Sequence[Component], size: int) -> Sequence[Component]:
+    """``size`` components at a time, with a choice of which if there are more."""
+    if len(parts) <= size:
+        return parts
+    pages = {start: _numbers(parts[start : start + size]) for start in range(0, len(parts), size)}
+    chosen = widgets.slot(visitor.entry.view, f"components, {size} a page")
+    first = widgets.choice(st.selectbox, f"Components ({len(parts)} in all)", chosen, pages, width=220)
+    return parts[first : first + size]
 
 
-def overview(run: nmf.Run) -> None:
-    data, order, shares, matched = run.data, by_share(run), run.shares, matches(run, run.bases)
-    source = "the truth" if run.settings.known is None else "its reference"
-    figures: dict[str, Figure] = {"shares": components.shares(shares, order)}
+def _numbers(parts: Sequence[Component]) -> str:
+    numbers = [part.index + 1 for part in parts]
+    is_a_range = len(numbers) > 4 and numbers == list(range(numbers[0], numbers[-1] + 1))
+    return f"{numbers[0]} to {numbers[-1]}" if is_a_range else ", ".join(map(str, numbers))
+
+
+def overview(run: nmf.Run, parts: Sequence[Component]) -> None:
+    data, bases, shares = run.data, run.bases, run.shares
+    paired = [(part, part.reference) for part in parts if part.reference and part.reference.angle]
+    figures: dict[str, Figure] = {"shares": components.shares(shares, parts)}
     figures["weights"] = (
-        components.maps(data, run.weights, order, aspect=1.5)
+        components.maps(data, run.weights, parts, 1.5)
         if data.map_shape
-        else components.weights(data, run.weights, order)
+        else components.weights(data, run.weights, parts)
     )
     left = ["bases"]
     if data.image_shape:
         figures["bases"] = components.bases(
-            data, run.bases, order, shares, "Bases, with their shares", 2.6 if matched else 1.3
+            data, bases, parts, shares, "Bases, with their shares", 2.6 if paired else 1.3
         )
-        if found := [k for k in order if k in matched]:
-            tiles, labels = (
-                np.array([matched[k][1] for k in found]),
-                [components.swatch(k, f"{matched[k][2]:.1f}°") for k in found],
-            )
-            figures["truth"] = mosaic(
-                f"For each, {source} and the angle to it", components.as_images(data, tiles), labels, 2.6
-            )
+        if paired:
+            tiles = components.as_images(data, np.array([reference.basis for _, reference in paired]))
+            labels = [swatch(part.index, f"{part.index + 1} · {reference.angle:.1f}°") for part, reference in paired]
+            source = "the truth" if run.settings.known is None else "its known basis"
+            figures["truth"] = mosaic(f"For each, {source} and the angle to it", tiles, labels, 2.6)
             left.append("truth")
-    elif len(order) <= 4:
-        left = [f"basis{k}" for k in order]
-        for name, k in zip(left, order, strict=True):
-            angle = (
-                f" · {matched[k][2]:.1f}° from {_reference_name(run, matched[k][0])} (dotted)" if k in matched else ""
-            )
-            figures[name] = components.basis(
-                data,
-                run.bases[k],
-                k,
-                f"Component {k + 1} · {shares[k]:.0%}{angle}",
-                matched[k][1] if k in matched else None,
-            )
+    elif len(parts) <= 4:
+        left = [f"basis{part.index}" for part in parts]
+        for name, part in zip(left, parts, strict=True):
+            figures[name] = components.basis(data, bases[part.index], part, shares[part.index])
     else:
-        figures["bases"] = components.bases(data, run.bases, order, reference=references(data, run.settings))
+        figures["bases"] = components.bases(data, bases, parts)
     rows = " / ".join(f"{left[i * len(left) // 12]} {'weights' if i < 7 else 'shares'}" for i in range(12))
-    board.show("overview", figures, rows, FULL, "3fr 2fr")
-    if matched and "bases" in figures and not data.image_shape:
-        st.caption(
-            f"Angle to {source}: "
-            + "; ".join(f"component {k + 1}, {matched[k][2]:.1f}°" for k in sorted(matched))
-            + "."
-        )
+    board.show("overview", figures, rows, FULL, "3fr 2fr", subject=components.indices(parts))
+    if paired and "bases" in figures and not data.image_shape:
+        angles = (f"{part.name} is {reference.angle:.1f}° from {reference.name}" for part, reference in paired)
+        st.caption(widgets.plain("; ".join(angles) + "."))
 
 
 def one_sample(visitor: Visitor, run: nmf.Run) -> None:
-    data, rank = run.data, run.settings.rank
+    data, rank, view = run.data, run.settings.rank, visitor.entry.view
     first, second = st.columns([1, 3], gap="large")
     with first:
-        index = widgets.number(st.number_input, "Sample", visitor.view, "sample", 1, len(data.matrix), 1) - 1
+        sample = widgets.slot(view, "sample", 0)
+        if len(data.matrix) <= _MOST_LISTED:
+            index = widgets.choice(st.selectbox, "Sample", sample, dict(enumerate(naming.samples(data))))
+        else:
+            place = sample.through(sample.value + 1, lambda number: number - 1)
+            index = widgets.number(st.number_input, "Sample, by its place in the data", place, 1, len(data.matrix)) - 1
     with second:
-        count = widgets.number(st.slider, "Parts added, largest first", visitor.view, f"parts of {rank}", 1, rank, rank)
-    figures = components.build_up(data, index, run.weights[index], run.bases, count)
+        count = widgets.number(st.slider, "Parts added, largest first", widgets.slot(view, "parts", rank), 1, rank)
+    figures = components.build_up(data, index, run.weights[index], run.bases, run.components(), count)
     rows = "whole parts / rest parts" if data.image_shape else "whole / whole / rest"
-    board.show("sample", figures, rows, "max(400px, 100vh - 240px)", "2fr 3fr" if data.image_shape else "")
+    board.show("sample", figures, rows, "max(400px, 100vh - 265px)", "2fr 3fr" if data.image_shape else "")

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import streamlit as st
 
-import nmf_core as nmf
-from nmf_core.matching import on_axis
+from nmf_core.references import value_steps
 from nmf_ui import widgets
 from nmf_ui.controls import SETTINGS
+from nmf_ui.state import changes, labels
+from nmf_ui.state.experiment import References
+from nmf_ui.state.sources import File
+from nmf_ui.state.visitor import Visitor
 from nmf_ui.views import sources
-from nmf_ui.visitor import Visitor
+from nmf_ui.widgets import Slot, plain
 
 _FOLDED = {
     "Priors and noise": ("prior_strength", "noise_shape", "noise"),
@@ -18,70 +21,57 @@ _FOLDED = {
 
 
 def sidebar(visitor: Visitor) -> None:
-    def control(name: str) -> None:
-        spec = SETTINGS[name]
-        if name == "rank":
-            fewest = len(visitor.known.matrix) if visitor.known and visitor.choices["use_known"] != "match" else 1
-            most = max(min(spec.span[1], *visitor.data.matrix.shape), visitor.choices[name])
-            spec = replace(spec, span=(min(fewest, visitor.choices[name]), most))
-        widgets.control(spec, visitor.choices, visitor.refit, radio=name == "method")
-
-    sources.picker(visitor, then=visitor.refit)
-    control("method")
-    control("rank")
-    control("init")
+    sources.picker(visitor, play=True)
+    for name in ("method", "rank", "init"):
+        _setting(visitor, name)
     for column, name in zip(st.columns(2, gap="xsmall"), ("seed", "max_iter"), strict=True):
         with column:
-            control(name)
+            _setting(visitor, name)
     for title, names in _FOLDED.items():
-        if shown := [name for name in names if SETTINGS[name].applies(visitor.choices["method"])]:
-            with st.expander(title):
+        if shown := [name for name in names if name in visitor.experiment.active_settings]:
+            with st.expander(title, key=title):
                 for name in shown:
-                    control(name)
-    with st.expander("Known spectra" if not visitor.data.image_shape else "Known bases"):
+                    _setting(visitor, name)
+    with st.expander("Known bases" if visitor.setup.data.image_shape else "Known spectra", key="known"):
         _known(visitor)
+    if given := labels.from_python(visitor.setup):
+        st.caption(plain(f"The saved run also sets {given}. These hold until you open other data."))
+
+
+def _setting(visitor: Visitor, name: str) -> None:
+    spec, ranks = SETTINGS[name], visitor.setup.ranks
+    spec = replace(spec, span=(ranks[0], ranks[-1])) if name == "rank" else spec
+    bound = Slot(name, visitor.experiment[name], lambda value: visitor.refit(**{name: value}))
+    widgets.control(spec, bound, radio=name == "method")
 
 
 def _known(visitor: Visitor) -> None:
-    def use(known: nmf.Dataset | None) -> None:
-        visitor.known = known
-        visitor.refit(rank=max(visitor.choices["rank"], len(known.matrix) if known else 1))
+    def take(files: tuple[File, ...]) -> None:
+        visitor.change("Reading the known spectra…", changes.open_references, files, play=True)
 
-    def take(files: list) -> None:
-        try:
-            known = nmf.load(files[0]) if sources.is_saved_run(files) else nmf.read(files)
-            known = nmf.Dataset(known.bases, axis=known.data.axis) if isinstance(known, nmf.Run) else known
-            rows = on_axis(known, visitor.data)
-        except nmf.InputError as error:
-            visitor.messages.append(str(error))
-        else:
-            visitor.view["references"] = replace(known, matrix=rows, axis=visitor.data.axis, image_shape=None)
-            visitor.view["chosen references"] = list(range(len(rows)))
-            pick()
+    def use(references: References | None) -> None:
+        visitor.change("Preparing the known spectra…", changes.use_references, references, play=True)
 
-    def pick() -> None:
-        rows, every = visitor.view["chosen references"], visitor.view["references"]
-        names = tuple(every.sample_names[i] for i in rows) if every.sample_names else ()
-        use(nmf.Dataset(every.matrix[rows], axis=every.axis, sample_names=names) if rows else None)
+    def alter(**fields: object) -> None:
+        if now := visitor.experiment.references:
+            use(replace(now, **fields))  # type: ignore[arg-type]
 
-    sources.uploader(
-        visitor,
-        "References, or a saved run",
-        take,
-        help="Spectra of pure substances, or a saved run whose bases you want to apply to these samples.",
-    )
-    if visitor.known is None:
+    hint = "Spectra of pure substances, or a saved run whose bases you want to apply to these samples."
+    widgets.uploader("References, or a saved run", take, help=hint)
+    if (references := visitor.experiment.references) is None:
         return
-    if every := visitor.view.get("references"):
-        widgets.bound(
-            st.multiselect,
-            "Which to use",
-            visitor.view,
-            "chosen references",
-            pick,
-            options=range(len(every.matrix)),
-            format_func=every.sample_name,
-        )
-    widgets.control(SETTINGS["use_known"], visitor.choices, visitor.refit)
-    st.caption("Held spectra become the first components. If the rank is their number, only weights are fitted.")
-    st.button("Stop using them", on_click=use, args=[None])
+    every = references.source.data
+    chosen = Slot("chosen references", list(references.chosen), lambda rows: alter(chosen=tuple(rows)))
+    names = {row: every.sample_name(row) for row in range(len(every.matrix))}
+    widgets.several("Which to use", chosen, names, placeholder="None for now")
+    _setting(visitor, "use_known")
+    if steps := value_steps(visitor.setup.data):
+        prepared = Slot("prepare references", references.prepared, lambda on: alter(prepared=on))
+        widgets.value(st.toggle, "Prepare them like the data", prepared)
+        taken = plain("; ".join(map(labels.step_name, steps)))
+        st.caption(f"{'Applied' if references.prepared else 'Not applied'} to them: {taken}. The Data page shows them.")
+    st.caption(
+        "Held spectra become the first components. If the rank is their number, only weights are fitted. "
+        "A link does not carry them; a downloaded run does."
+    )
+    widgets.button("Stop using them", lambda: use(None))

@@ -1,97 +1,62 @@
 """Choosing data: a built-in set, or an upload."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 import nmf_core as nmf
-from nmf_ui import engine, widgets
-from nmf_ui.controls import generator_controls
-from nmf_ui.visitor import Visitor
+from nmf_ui import widgets
+from nmf_ui.state import changes
+from nmf_ui.state.sources import BuiltIn, File, Upload
+from nmf_ui.state.visitor import Visitor
+from nmf_ui.widgets import Slot
 
-_OWN = "own"
 
+def picker(visitor: Visitor, play: bool = False) -> None:
+    uploads = {entry.setup.experiment.source.key: entry.setup for entry in reversed(visitor.history.uploads)}
+    source = visitor.experiment.source
+    labels: dict[Any, str] = {key: f"Yours: {setup.data.name}" for key, setup in uploads.items()}
+    labels |= {name: example.title for name, example in nmf.EXAMPLES.items()}
+    labels.setdefault(source.key, visitor.setup.data.name)  # a lesson's own
 
-def picker(visitor: Visitor, then: Callable[[], None] | None = None) -> None:
-    labels = {name: example.title for name, example in nmf.EXAMPLES.items()}
-    if visitor.own:
-        labels = {_OWN: f"Yours: {visitor.own[0].name}"} | labels
-    chosen = {"data": visitor.example or (_OWN if visitor.shows_own else "lesson")}
-    if chosen["data"] == "lesson":
-        labels["lesson"] = visitor.raw.name
-
-    def switch() -> None:
-        if chosen["data"] == _OWN:
-            visitor.use_own()
+    def switch(key: Any) -> None:
+        if key in uploads:
+            visitor.change("Opening the data…", changes.return_to, uploads[key], play=play)
         else:
-            visitor.use_example(chosen["data"])
-        if then:
-            then()
+            visitor.change("Opening the data…", changes.open_source, BuiltIn(key), play=play)
 
-    widgets.choose(
-        st.selectbox,
-        "Data",
-        chosen,
-        "data",
-        labels,
-        then=switch,
-        help="A built-in set; upload your own on the Data page.",
-    )
+    hint = "A built-in set; upload your own on the Data page."
+    widgets.choice(st.selectbox, "Data", Slot("data", source.key, switch), labels, help=hint)
 
 
 def generator(visitor: Visitor) -> None:
     """Controls for a generated set."""
-    name, options = visitor.example, dict(visitor.raw.source.get("options", {}))
-    for spec in generator_controls(name) if name else ():
-        widgets.control(spec, options, lambda: visitor.use_example(str(name), **options), key=f"{name}_{spec.name}")
+
+    def regenerate(key: str, option: str, value: Any) -> None:
+        if isinstance(now := visitor.experiment.source, BuiltIn) and now.key == key:
+            visitor.change("Making the data…", changes.reread, BuiltIn(key, {**now.options, option: value}))
+
+    if isinstance(source := visitor.experiment.source, BuiltIn):
+        for spec in source.controls:
+            value = source.options.get(spec.name, spec.default)
+            widgets.control(spec, Slot(f"data_{spec.name}", value, partial(regenerate, source.key, spec.name)))
 
 
-def is_saved_run(files: list[Any]) -> bool:
-    return len(files) == 1 and files[0].name.lower().endswith(".nmf")
-
-
-def uploader(
-    visitor: Visitor,
-    label: str,
-    take: Callable[[list[Any]], None],
-    folder: bool = False,
-    help: str | None = None,
-) -> None:
-    """Hands files to ``take`` once, and empties itself, so that the next upload does not mix with them."""
-    key = f"{label} {visitor.view.setdefault('uploads', 0)}"
-
-    def changed() -> None:
-        files, context = st.session_state[key], get_script_run_ctx()
-        if files:
-            visitor.view["uploads"] += 1
-            take(files)
-            for file in files if context else ():  # Streamlit would keep a copy until the session ends
-                context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[union-attr, attr-defined]
-
-    st.file_uploader(
-        label, accept_multiple_files="directory" if folder else True, key=key, on_change=changed, help=help
-    )
+def read(visitor: Visitor, upload: Upload) -> None:
+    """Read new files, or the present ones in another way. If that fails, the data and the run stay as they were."""
+    is_correction = upload.key == visitor.experiment.source.key
+    make = changes.reread if is_correction else changes.open_upload
+    visitor.change("Reading…", make, upload, nbytes=0 if is_correction else upload.nbytes, upload=upload)
 
 
 def uploads(visitor: Visitor) -> None:
-    def take(files: list[Any]) -> None:
-        with st.spinner("Reading…"):
-            if not is_saved_run(files):
-                waiting = visitor.pending[0] if visitor.pending else []  # an ENVI header and its binary, one by one
-                pair = [*waiting, *files]
-                is_pair = len(pair) == 2 and sum(file.name.lower().endswith(".hdr") for file in pair) == 1
-                visitor.read(pair if is_pair and len({Path(file.name).stem for file in pair}) == 1 else files, {})
-                return
-            try:
-                engine.wait()
-                visitor.open_run(nmf.load(files[0]))
-                st.toast("The run is open. See it on the Fit page.")
-            except nmf.InputError as error:
-                visitor.pending = files, {}, nmf.InputError(f"{files[0].name}: {error}")
+    def take(files: tuple[File, ...]) -> None:
+        pair = (*(visitor.unread[0].files if visitor.unread else ()), *files)  # an ENVI header and binary, one by one
+        is_pair = len(pair) == 2 and sum(file.name.lower().endswith(".hdr") for file in pair) == 1
+        read(visitor, Upload(pair if is_pair and len({Path(file.name).stem for file in pair}) == 1 else files))
 
     formats = "Spectra as text, Excel, JCAMP-DX, SPC, ENVI, MATLAB or NumPy; images; zips; or a saved .nmf run."
-    uploader(visitor, "Your files, a zip or a saved run", take, help=formats)
-    uploader(visitor, "Or a whole folder", take, folder=True)
+    widgets.uploader("Your files, a zip or a saved run", take, help=formats)
+    widgets.uploader("Or a whole folder", take, folder=True)

@@ -1,116 +1,100 @@
 """The Compare page's sweep of one setting."""
 
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-import nmf_core as nmf
 from nmf_core.analysis.comparison import stability
-from nmf_ui import board, engine, jobs, widgets
+from nmf_ui import board, widgets
 from nmf_ui.charts import comparison, components
 from nmf_ui.controls import SETTINGS
-from nmf_ui.jobs import Job
-from nmf_ui.kept import Kept, references
-from nmf_ui.views.keeping import table_of
-from nmf_ui.visitor import Visitor
+from nmf_ui.state.kept import ERROR
+from nmf_ui.state.setup import Setup
+from nmf_ui.state.studies import Sweep
+from nmf_ui.state.visitor import Visitor
+from nmf_ui.views import studies
+from nmf_ui.views.comparison import table_of
+
+_SWEEPABLE = (
+    "seed",
+    "rank",
+    "method",
+    "init",
+    "max_iter",
+    "prior_strength",
+    "volume",
+    "bases_sparsity",
+    "weights_sparsity",
+)
 
 
-@dataclass
-class Sweep:
-    """One run for each value of one setting."""
-
-    setting: str
-    values: list[Any]
-    results: list[Kept] = field(default_factory=list)
-
-    def run(self, data: nmf.Dataset, options: list[dict[str, Any]], job: Job) -> None:
-        engine.wait()
-        control = SETTINGS[self.setting]
-        for value, own in zip(self.values, options, strict=True):
-            run = nmf.start(data, **own)
-            run.threads = jobs.fair_threads()
-            run.complete(lambda share: job.report((len(self.results) + share) / len(self.values)))
-            self.results.append(Kept.of(run, f"{control.label} {control.describe(value)}"))
-
-
-def _values(visitor: Visitor, name: str) -> list[Any]:
-    spec, now = SETTINGS[name], visitor.choices[name]
+def _offered(setup: Setup, name: str) -> list[Any]:
+    now = setup.experiment[name]
     if name == "rank":
-        return list(range(max(now - 3, 1), min(now + 4, *visitor.data.matrix.shape) + 1))
-    return list(spec.options) or {
-        "seed": [now + i for i in range(8)],
-        "max_iter": [10, 30, 100, 300, 1000],
-    }.get(name, [0.0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8])
+        return [rank for rank in range(now - 3, now + 5) if rank in setup.ranks]
+    if name == "seed":
+        return [now + i for i in range(8)]
+    if name == "max_iter":
+        return [10, 30, 100, 300, 1000]
+    return list(SETTINGS[name].options) or [0.0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8]
+
+
+def _values(visitor: Visitor, name: str) -> widgets.Slot:
+    return widgets.slot(visitor.entry.view, f"values of {name}", _offered(visitor.setup, name))
+
+
+def _start(visitor: Visitor) -> None:
+    name = visitor.view["swept"]
+    if values := [value for value in _offered(visitor.setup, name) if value in _values(visitor, name).value]:
+        visitor.start(Sweep(visitor.setup, name, values))
 
 
 def sweep(visitor: Visitor) -> None:
-    method = visitor.choices["method"]
-    sweepable = (
-        "seed",
-        "rank",
-        "method",
-        "init",
-        "max_iter",
-        "prior_strength",
-        "volume",
-        "bases_sparsity",
-        "weights_sparsity",
-    )
+    sweepable = {name: SETTINGS[name].label for name in _SWEEPABLE if name in visitor.experiment.active_settings}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = widgets.choose(
-            st.selectbox,
-            "Setting to sweep",
-            visitor.view,
-            "swept",
-            {n: SETTINGS[n].label for n in sweepable if SETTINGS[n].applies(method)},
-            width=220,
-            help="All other settings stay as on the Fit page.",
+        hint = "All other settings stay as on the Fit page."
+        name = widgets.choice(
+            st.selectbox, "Setting to sweep", widgets.slot(visitor.view, "swept"), sweepable, width=220, help=hint
         )
-        values = st.multiselect(
-            "Values", offered := _values(visitor, name), offered, format_func=SETTINGS[name].describe
-        )
-        if st.button("Run the sweep", type="primary", disabled=not values):
-            new, data, options = (
-                Sweep(name, values),
-                visitor.data,
-                [visitor.options(**{name: value}) for value in values],
-            )
-            visitor.start("sweep", new, Job(lambda job: new.run(data, options, job)))
-    if "sweep" not in visitor.jobs:
-        return
-    done, job = visitor.jobs["sweep"]
-    if not board.await_job("sweeping", visitor, job, "Fitting each value in turn…") or not (runs := done.results):
-        return
-    spec, data = SETTINGS[done.setting], runs[0].data
-    labels = [spec.describe(value) for value in done.values[: len(runs)]]
-    at = (
-        widgets.choose(st.select_slider, spec.label, visitor.view, "sweep position", dict(enumerate(labels)))
-        if len(runs) > 1
-        else 0
-    )
-    anchor = min(runs, key=lambda run: run.measures["Relative error (%)"] or 0)
-    bases = runs[at].bases[comparison.order_like(runs[at].bases, anchor.bases)]
+        offered = {value: SETTINGS[name].describe(value) for value in _offered(visitor.setup, name)}
+        values = widgets.several("Values", _values(visitor, name), offered)
+        widgets.button("Run the sweep", partial(_start, visitor), type="primary", disabled=not values)
+        shown = studies.chosen(visitor, Sweep)
+    if shown is None:
+        studies.point_to_earlier(visitor, Sweep)
+    elif not shown.jobs[0].wait(0.5):
+        board.progress("sweeping", shown.jobs[0], "Fitting each value in turn…")
+    else:
+        studies.say_if_unfinished(shown, f"after {len(shown.results)} of its {len(shown.values)} values")
+        if shown.results:
+            _results(visitor, shown)
+
+
+def _results(visitor: Visitor, shown: Sweep) -> None:
+    spec, runs, number = SETTINGS[shown.setting], shown.results, shown.jobs[0].number
+    labels = [spec.describe(value) for value in shown.values[: len(runs)]]
+    position = widgets.slot(visitor.entry.view, f"place in sweep {number}")
+    at = widgets.choice(st.select_slider, spec.label, position, dict(enumerate(labels))) if len(runs) > 1 else 0
+    run, anchor = runs[at], min(runs, key=lambda run: run.measures[ERROR])
+    parts = [run.components[k] for k in comparison.order_like(run.bases, anchor.bases)]
     figures = {
-        "bases": components.bases(
-            data,
-            bases,
-            title=f"Bases: {runs[at].name.lower()}",
-            reference=references(data, runs[at].settings),
-        ),
-        "errors": comparison.by_value(
-            spec.label, labels, [run.measures["Relative error (%)"] or 0 for run in runs], at
-        ),
+        "bases": components.bases(run.setup.data, run.bases, parts, title=f"Bases: {run.name.lower()}"),
+        "errors": comparison.by_value(spec.label, labels, [run.measures[ERROR] for run in runs], at),
     }
-    if done.setting == "seed" and len(runs) > 1:
-        figures["stability"] = comparison.stability(
-            stability(anchor.bases, [run.bases for run in runs if run is not anchor])
-        )
-    board.show(
-        "sweep",
-        figures,
-        "bases errors" + " / bases stability" * ("stability" in figures),
-        "max(380px, 100vh - 310px)",
-        "3fr 2fr",
-    )
+    compares_seeds = shown.setting == "seed" and len(runs) > 1
+    if compares_seeds:
+        others = [run.bases for run in runs if run is not anchor]
+        figures["stability"] = comparison.stability(stability(anchor.bases, others))
+    rows = "bases errors / bases stability" if compares_seeds else "bases errors"
+    board.show("sweep", figures, rows, "max(380px, 100vh - 335px)", "3fr 2fr", subject=number)
+    if compares_seeds and not _starts_at_random(shown.setup):
+        st.warning("This start hardly depends on the seed, so agreement says little. Choose a random start on Fit.")
     table_of(runs)
+
+
+def _starts_at_random(setup: Setup) -> bool:
+    experiment = setup.experiment
+    is_random = experiment["init"] == "random" or (experiment["init"] == "auto" and experiment["method"] != "minvol")
+    all_known = setup.known and experiment["use_known"] != "match" and len(setup.known.matrix) == experiment["rank"]
+    return is_random and not all_known

@@ -15,7 +15,7 @@ def test_a_lesson_opens_cold_from_its_link(visit, lesson):
 
 def test_from_the_equations_to_a_lesson_and_on_to_the_next(visit):
     tab = visit("/fit")
-    tab.page.get_by_test_id("stPopoverButton").first.click()
+    tab.click("Equations")
     tab.click("Open the lesson", "link")
     tab.see("After 0 steps")
     tab.page.locator(".nmf-scrub").get_by_role("button", name="Step").click()

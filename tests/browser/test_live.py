@@ -3,15 +3,7 @@ import pytest
 from PIL import Image
 
 import nmf_core as nmf
-
-ENDLESS = "/fit?data=toy&method=mu&rank=3&tol=0.0&max_iter=1000000"
-
-
-def write_spectra(path, names=None):
-    data = nmf.example("mixtures", samples=12, features=80)
-    header = ",".join(["Wavelength (nm)", *(names or (f"s{i}" for i in range(12)))])
-    np.savetxt(path, np.c_[400 + np.arange(80), data.matrix.T], delimiter=",", header=header, comments="")
-    return path
+from tests.browser.inputs import ENDLESS, write_spectra
 
 
 def test_images_with_mu_then_spectra_with_gibbs(visit, tmp_path):
@@ -74,6 +66,7 @@ def test_the_first_screen_holds_it_all_and_zoom_and_charts_outlast_frames(visit)
     tab.see("Paused")
     assert zoomed[0] is False
     assert plot.evaluate("p => [p.marked, p.layout.xaxis.range]") == [True, zoomed[1]]
+    tab.settle()
     steps = int(tab.page.locator(".nmf-status").inner_text().split()[1].rstrip("."))
     tab.click("Step")
     tab.see(f"Step {steps + 1}. Paused")
@@ -108,7 +101,7 @@ def test_visitors_never_see_each_other_even_with_a_pasted_address(visit, tmp_pat
     other.go("Data")
     other.see("100 photographs")
     assert "private" not in other.page.content()
-    assert other.page.request.get(next(url for url in owner.requests if "/frame/" in url)).status == 404
+    assert other.page.request.get(next(url for url in owner.requests if "/frame/" in url)).json() is None
     owner.page.reload()
     owner.go("Data")
     owner.see("private.csv")
@@ -140,7 +133,7 @@ def test_downloads_and_opening_a_saved_run(visit, tmp_path):
         tab.plot("shares").hover()
         tab.plot("shares").locator("[data-title='Download as PNG']").click()
     assert Image.open(picture.value.path()).format == "PNG"
-    tab.page.get_by_test_id("stPopoverButton").click()
+    tab.click("Download")
     for label in ("Bases (PNG)", "Bands of the bases", "Draws for ArviZ", "Python script", "The whole run"):
         with tab.page.expect_download() as download:
             tab.click(label)
@@ -149,7 +142,7 @@ def test_downloads_and_opening_a_saved_run(visit, tmp_path):
     assert nmf.load(path).steps == 300
     other = visit("/data")
     other.upload(path)
-    other.see("The run is open")
+    other.see("is open. See its run")
     other.go("Fit")
     other.see("Sweep 300")
 

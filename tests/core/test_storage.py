@@ -112,3 +112,11 @@ def test_data_changed_in_place_are_not_saved_with_the_old_run():
     matrix[0] *= 2
     with pytest.raises(nmf.InputError, match="changed in place"):
         saved(run)
+
+
+@pytest.mark.parametrize("options", METHODS.values(), ids=METHODS)
+def test_a_copy_goes_on_as_the_run_would_and_leaves_it_alone(options):
+    run = nmf.start(data(), 2, **options).advance(40)
+    before, twin = run.bases, run.copy().advance(250)
+    np.testing.assert_array_equal(run.current()[1], before)
+    np.testing.assert_array_equal(twin.bases, run.advance(250).bases)

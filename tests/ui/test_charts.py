@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import nmf_core as nmf
+from nmf_core.naming import Component
 from nmf_ui.charts import components
 from nmf_ui.charts.figure import colour, extremes
 from nmf_ui.charts.mosaic import Layout
@@ -42,5 +43,5 @@ def test_a_stripe_is_drawn_where_it_lies(transposed):
 
 def test_a_component_keeps_its_colour_when_sorted():
     data = nmf.example("mixtures")
-    lines = components.bases(data, data.truth.bases, order=[2, 0, 1])["data"]
+    lines = components.bases(data, data.truth.bases, [Component(k) for k in (2, 0, 1)])["data"]
     assert [trace["line"]["color"] for trace in lines] == [colour(2), colour(0), colour(1)]

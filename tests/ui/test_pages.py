@@ -7,14 +7,7 @@ from PIL import Image
 
 import nmf_core as nmf
 from nmf_ui.charts.figure import to_json
-
-
-def table(matrix, names=None):
-    header = ",".join(["Wavelength (nm)", *(names or (f"s{i}" for i in range(len(matrix))))])
-    return "\n".join([header, *(",".join(map(str, [400 + i, *row])) for i, row in enumerate(matrix.T))]).encode()
-
-
-SPECTRA = nmf.example("mixtures", samples=12, features=60)
+from tests.ui.files import SPECTRA, table
 
 
 @pytest.mark.parametrize("name", nmf.EXAMPLES)
@@ -44,7 +37,7 @@ def test_an_empty_page_says_why_and_one_click_fills_it(app, page, button):
 
 def test_step_reset_and_refit(app):
     page = app("fit", data="toy")
-    assert page.click("Step").click("Step").visitor.player.steps == 2
+    assert page.click("Step").click("Step").settle().visitor.player.steps == 2
     assert page.click("Reset").visitor.player.steps == 0
     run = page.set("number_input", "Rank", 2).settle().visitor.player.run
     np.testing.assert_array_equal(run.bases, nmf.fit(nmf.example("toy"), 2).bases)
@@ -77,10 +70,10 @@ def test_reruns_never_parse_again(app, monkeypatch):
 
 def test_doubt_is_a_question_and_a_reading_can_be_corrected(app):
     page = app("data").upload(("counts.txt", b"400\t1,234\t2,000\n401\t2,345\t3,000\n402\t1,111\t4,000\n"))
-    assert page.visitor.example == "faces"
-    assert page.click("Decimal comma").visitor.data.matrix[0, 0] == 1.234
-    page.widget("selectbox", "Decimal mark").set_value(".")
-    assert page.click("Read again").visitor.data.matrix[0, 0] == 1234
+    assert page.data.name == "Faces"
+    assert page.click("Decimal comma").data.matrix[0, 0] == 1.234
+    page.widget("selectbox", "Decimal mark").set_value("Decimal point (1.5)")
+    assert page.click("Read again").data.matrix[0, 0] == 1234
 
 
 def test_preparation_is_offered_recorded_and_undone(app):
@@ -90,13 +83,10 @@ def test_preparation_is_offered_recorded_and_undone(app):
     page.go("data").click("Remove the baseline").settle()
     assert "mostly negative" not in page.text
     assert set(page.figures["samples"]) == {"before", "samples"}
-    page.set("number_input", "To", 429.0).click("Apply").settle()
-    assert page.visitor.data.matrix.shape == (12, 30)
-    assert page.click("Undo").settle().visitor.data.matrix.shape == (12, 60)
-    page.set("selectbox", "Prepare", "drop_samples").set("text_input", "Their numbers", "1, 3-5").click(
-        "Apply"
-    ).settle()
-    assert page.visitor.data.sample_names[:2] == ("s1", "s5")
+    page.prepare("Crop to a range", To=429)
+    assert page.data.matrix.shape == (12, 30)
+    assert page.click("Undo").settle().data.matrix.shape == (12, 60)
+    assert page.click("Redo").click("Remove the last step").data.matrix.shape == (12, 60)
 
 
 def test_missing_entries_are_filled_in(app):
@@ -110,20 +100,21 @@ def test_missing_entries_are_filled_in(app):
 def test_known_spectra_and_a_saved_run(app):
     page = app("data", method="hals", rank="3").upload(("mix.csv", table(SPECTRA.matrix))).go("fit")
     page.upload(("pure.csv", table(SPECTRA.truth.bases)), label="References").set(
-        "multiselect", "Which to use", [2]
+        "multiselect", "Which to use", ["s2"]
     ).settle()
     run = page.visitor.player.run
     np.testing.assert_allclose(run.bases[0], SPECTRA.truth.bases[2])
     run.save(file := io.BytesIO())
     other = app("data").upload(("run.nmf", file.getvalue())).go("fit").settle()
-    assert (other.visitor.choices["method"], len(other.visitor.known.matrix)) == ("hals", 1)
+    assert (other.value("radio", "Method"), len(other.visitor.setup.known.matrix)) == ("HALS", 1)
     np.testing.assert_array_equal(other.visitor.player.run.bases, run.bases)
     assert other.go("data").go("bases").figures["overview"]
 
 
 @pytest.mark.parametrize("data", ["mixtures", "parts"])
 def test_keeping_racing_and_sweeping(app, data):
-    page = app("fit", data=data, method="hals").fit().click("Keep").click("Keep")
+    page = app("fit", data=data, method="hals").fit().click("Keep")
+    assert page.widget("button", "Kept as run 1").disabled
     page.go("compare").view("comparison", "race").click("Race").settle().click("Keep both").view("comparison", "kept")
     shown = page.test.dataframe[0].value
     assert shown["Method"].tolist() == ["HALS", "Multiplicative updates", "Bayesian (Gibbs)"]
@@ -131,39 +122,42 @@ def test_keeping_racing_and_sweeping(app, data):
     assert (shown["Angle to reference (°)"] < 30).all()
     page.view("comparison", "sweep").click("Run the sweep").settle()
     assert "stability" in page.figures["sweep"]
-    page.set("selectbox", "Setting to sweep", "rank").click("Run the sweep").settle()
+    page.set("selectbox", "Setting to sweep", "Rank").click("Run the sweep").settle()
     assert page.test.dataframe[0].value["Relative error (%)"].is_monotonic_decreasing
 
 
 def test_a_rank_is_recommended_and_applied(app):
     page = app("rank", data="toy", data_noise="0.1", rank="1").set("number_input", "To rank", 4).click("Scan").settle()
-    assert page.click("Use rank 3").visitor.choices["rank"] == 3
+    assert page.click("Use rank 3").visitor.experiment["rank"] == 3
 
 
 def test_names_stay_text_in_every_chart(app):
     names = ["=1+1", "<b>x</b>", "![](x)", "<img src=x>"]
     page = app("data", method="gibbs", max_iter="50").upload(("<i>n.csv", table(SPECTRA.matrix[:4], names)))
-    page.fit().click("Keep").go("bases").view("sample", 2).view("bases view", "one").go("uncertainty").settle().go(
-        "compare"
-    )
+    page.fit().click("Keep").go("bases").view("bases view", "one").set("selectbox", "Sample", names[1]).go(
+        "uncertainty"
+    ).settle().go("compare")
     drawn = json.dumps(json.loads(to_json(page.figures)))
     assert "&lt;b&gt;x" in drawn
     assert not any(markup in drawn for markup in ("<b>x", "<img", "<i>"))
 
 
 def test_an_upload_outlasts_lessons_examples_and_a_second_reading(app):
-    page = (
-        app("data").upload(("mix.csv", table(SPECTRA.matrix))).set("number_input", "To", 429.0).click("Apply").settle()
-    )
-    assert page.click("Read again").visitor.data.matrix.shape == (12, 30)
+    page = app("data").upload(("mix.csv", table(SPECTRA.matrix))).prepare("Crop to a range", To=429)
+    assert page.click("Read again").data.matrix.shape == (12, 30)
     page.go("fit").upload(("pure.csv", table(SPECTRA.truth.bases[:2], ["salt", "sugar"])), label="References")
     page.set("number_input", "Rank", 4).view("lesson", "kkt").go("learn").click("Open this set-up").go("fit")
-    assert page.visitor.data.matrix.shape == (3, 3)
-    run = page.set("selectbox", "Data", "digits").set("selectbox", "Data", "own").settle().visitor.player.run
+    assert page.data.matrix.shape == (3, 3)
+    run = (
+        page.set("selectbox", "Data", "Handwritten digits")
+        .set("selectbox", "Data", "Yours: mix.csv")
+        .settle()
+        .visitor.player.run
+    )
     assert run.bases.shape == (4, 30)
     assert b"Component 2 (sugar)" in nmf.export.weights_csv(run)
 
 
 def test_one_image_is_offered_patches(app):
     Image.fromarray(np.arange(64 * 48, dtype=np.uint8).reshape(64, 48)).save(file := io.BytesIO(), "PNG")
-    assert app("data").upload(("one.png", file.getvalue())).click("Cut it").visitor.data.matrix.shape == (12, 256)
+    assert app("data").upload(("one.png", file.getvalue())).click("Cut it").data.matrix.shape == (12, 256)

@@ -1,64 +1,62 @@
 import time
 
 import numpy as np
+import pytest
 
 import nmf_core as nmf
-from nmf_ui import jobs, player, registry
-from nmf_ui.player import Player
+from nmf_ui.runtime import player
+from nmf_ui.runtime.player import Player
+from nmf_ui.state.experiment import Experiment
+from nmf_ui.state.setup import Prepared, Setup
+from nmf_ui.state.sources import Loaded
 
-ENDLESS = {"method": "mu", "rank": 3, "tol": 0.0, "max_iter": 10**6}
+ENDLESS = {"tol": 0.0, "max_iter": 10**6}
+
+
+def setup(data=None, **settings):
+    return Setup.of(Experiment(settings=settings), Prepared.read(Loaded(data or nmf.example("toy"))))
+
+
+def paused_after(played, steps):
+    while played.steps < steps:
+        time.sleep(0.01)
+    played.pause()
+    played.pause()
+    assert played.job.wait(30)
+    return played
 
 
 def test_commands_are_idempotent_and_pausing_changes_nothing():
-    played = Player(nmf.example("toy"), {"method": "gibbs", "rank": 3})
+    played = Player(setup(method="gibbs"))
     played.play()
     played.play()
-    while played.steps < 3:
-        time.sleep(0.02)
-    played.pause()
-    played.pause()
-    assert not played.busy
-    assert played.steps < 100  # paced, where full speed would have finished
-    played.hurry()
+    assert paused_after(played, 3).steps < 100  # paced, where full speed would have finished
+    played.play(hurried=True)
     assert played.job.wait(30)
-    np.testing.assert_array_equal(played.run.bases, nmf.fit(played.data, 3, "gibbs").bases)
+    np.testing.assert_array_equal(played.result.bases, nmf.fit(played.setup.data, 3, "gibbs").bases)
+
+
+@pytest.mark.parametrize(("steps", "hurried"), [(3, False), (300, True)])
+def test_a_paused_sampler_shows_what_it_exports(steps, hurried):
+    played = Player(setup(method="gibbs", **ENDLESS))
+    played.play(hurried)
+    shown = paused_after(played, steps).snapshots[-1]
+    assert shown.is_mean == hurried
+    np.testing.assert_array_equal(shown.bases, played.result.bases.astype(np.float32))
 
 
 def test_snapshots_stay_bounded_and_keep_both_ends(monkeypatch):
     monkeypatch.setattr(player, "_SNAPSHOT_BYTES", 10 * 1200)
-    played = Player(nmf.example("toy"), ENDLESS)
-    played.job.wait()
+    played = Player(setup(**ENDLESS))
     for _ in range(50):
         played.step()
+    assert played.job.wait(30)
     assert len(played.snapshots) <= 10
     assert (played.snapshots[0].steps, played.steps) == (0, 50)
 
 
 def test_an_error_is_reported_not_raised():
-    played = Player(nmf.Dataset(-np.ones((3, 3))), ENDLESS)
+    played = Player(setup(nmf.Dataset(-np.ones((3, 3)))))
     played.play()
     assert played.job.wait(30)
     assert "mostly negative" in played.error
-
-
-def test_work_stops_when_its_visitor_leaves_and_idle_data_are_dropped_with_a_word(monkeypatch):
-    visitors, now = registry.Registry(), time.monotonic()
-    monkeypatch.setattr(visitors, "_janitor", object())
-    monkeypatch.setattr(registry, "is_connected", lambda session: session == "here")
-    gone, here = (visitors.visit((name, "tab"), name)[0] for name in ("gone", "here"))
-    gone.use(nmf.Dataset(np.random.default_rng(0).exponential(size=(30, 30))))
-    gone.refit(**ENDLESS)
-    visitors.tidy(now)
-    assert gone.busy
-    visitors.tidy(now + registry.GRACE + 1)
-    assert gone.player.job.wait(10)
-    assert not jobs.active()
-    assert visitors.visit(("here", "other tab"), "here")[0] is not here
-
-    monkeypatch.setattr(registry, "MEMORY_CAP", 1)
-    visitors.tidy(now + registry.GRACE + 2)
-    assert visitors.by_token(gone.token) is None
-    assert visitors.by_token(here.token) is here
-    back, is_new = visitors.visit(("gone", "tab"), "here")
-    assert is_new
-    assert "dropped your data" in back.messages[0]

@@ -1,5 +1,6 @@
 """Work on a background thread, which never calls Streamlit."""
 
+import itertools
 import logging
 import threading
 from collections.abc import Callable
@@ -10,6 +11,7 @@ import nmf_core as nmf
 from nmf_core.threads import cores
 
 _ACTIVE: set["Job"] = set()
+_NUMBERS = itertools.count()
 
 
 def active() -> int:
@@ -22,13 +24,17 @@ def fair_threads() -> int:
 
 
 class Job:
-    """Runs ``work(job)`` at once. The work reports through :meth:`report`, where it can be cancelled."""
+    """Runs ``work(job)`` at once. The work reports through :meth:`report`, where it can be cancelled.
+
+    Attributes:
+        error: why it failed, in words for the user.
+    """
 
     def __init__(self, work: Callable[["Job"], Any], on_cancel: Callable[[], None] | None = None) -> None:
-        self.progress, self.cancelled, self._on_cancel = 0.0, threading.Event(), on_cancel
+        self.number, self.progress, self.cancelled = next(_NUMBERS), 0.0, threading.Event()
         self.result: Any = None
-        self.error: str | None = None
-        self._done = threading.Event()
+        self.error: nmf.InputError | None = None
+        self._on_cancel, self._done = on_cancel, threading.Event()
         _ACTIVE.add(self)
         threading.Thread(target=self._run, args=[work], name="nmf-work", daemon=True).start()
 
@@ -38,12 +44,12 @@ class Job:
         except CancelledError:
             pass
         except nmf.InputError as error:
-            self.error = str(error)
+            self.error = type(error)(*error.args)  # without the traceback, whose frames hold the data
         except MemoryError:
-            self.error = "There is not enough memory for this. Bin or crop the data, or lower the rank."
+            self.error = nmf.InputError("There is not enough memory for this. Bin or crop the data, or lower the rank.")
         except Exception:
             logging.getLogger(__name__).exception("A background job failed")
-            self.error = "The computation failed. The server's log has the details."
+            self.error = nmf.InputError("The computation failed. The server's log has the details.")
         finally:
             _ACTIVE.discard(self)
             self._done.set()

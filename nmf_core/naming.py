@@ -1,0 +1,136 @@
+"""The names and the order of components, samples and pixels. Every chart and every exported file takes them here."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmf_core.dataset import Array, Dataset
+from nmf_core.matching import match
+from nmf_core.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A known spectrum, or a true basis of generated data, that a component is ``angle`` degrees from."""
+
+    index: int
+    name: str
+    basis: Array
+    angle: float
+
+
+@dataclass(frozen=True, eq=False)
+class Component:
+    """Row ``index`` of the bases. People count components from 1."""
+
+    index: int
+    nickname: str = ""
+    reference: Reference | None = None
+
+    @property
+    def label(self) -> str:
+        """Such as "2 (lactose)", where there is little room."""
+        return f"{self.index + 1} ({self.nickname})" if self.nickname else str(self.index + 1)
+
+    @property
+    def name(self) -> str:
+        return f"Component {self.label}"
+
+
+def components(
+    data: Dataset, settings: Settings, bases: Array, weights: Array | None = None, by_share: bool = False
+) -> list[Component]:
+    """Name ``bases`` (rank, features) after the known spectra that they are paired with.
+
+    A held spectrum is its own component. Others are paired by their shape now, since a fit can move a
+    component from the spectrum that it started at to another.
+
+    Args:
+        weights: (samples, rank); needed only for ``by_share``, which puts the largest component first.
+    """
+    paired = _references(data, settings, bases)
+    prefix = "like " if settings.use_known == "match" else ""
+    order = np.argsort(-shares(weights, bases), kind="stable") if by_share and weights is not None else None
+    return [
+        Component(k, prefix + paired[k].name if k in paired and settings.known_names else "", paired.get(k))
+        for k in (range(len(bases)) if order is None else order.tolist())
+    ]
+
+
+def _references(data: Dataset, settings: Settings, bases: Array) -> dict[int, Reference]:
+    """By component index. The truth of generated data stands in where no spectra are known."""
+    if settings.known is not None:
+        rows = settings.known
+        names = settings.known_names or tuple(f"known spectrum {i + 1}" for i in range(len(rows)))
+        if settings.use_known == "hold":
+            return {k: Reference(k, names[k], row, 0.0) for k, row in enumerate(rows)}
+    elif data.truth:
+        rows, names = data.truth.bases, ("the truth",) * len(data.truth.bases)
+    else:
+        return {}
+    pairs = zip(*(column.tolist() for column in match(bases, rows)), strict=True)
+    return {k: Reference(i, names[i], rows[i], angle) for i, k, angle in pairs}
+
+
+def shares(weights: Array, bases: Array) -> Array:
+    """Each component's part of the model's total signal. They sum to one."""
+    signal = weights.sum(axis=0) * bases.sum(axis=1)
+    return signal / (signal.sum() or 1)
+
+
+def samples(data: Dataset) -> list[str]:
+    """Each sample's name."""
+    return [data.sample_name(index) for index in range(len(data.matrix))]
+
+
+def distinct(names: list[str]) -> list[str]:
+    """The names, for choosing among: a repeated one gets " #2", " #3" and so on."""
+    taken, repeats, result = set(names), Counter[str](), []
+    for name in names:
+        repeats[name] += 1
+        while repeats[name] > 1 and f"{name} #{repeats[name]}" in taken:
+            repeats[name] += 1
+        result.append(name if repeats[name] == 1 else f"{name} #{repeats[name]}")
+    return result
+
+
+def sample_numbers(data: Dataset) -> Array:
+    """Where samples go along an axis. "Sample 7" stays at 7 when others have been dropped."""
+    numbers = [name.removeprefix("Sample ") for name in data.sample_names if name.startswith("Sample ")]
+    if len(numbers) == len(data.matrix) and all(number.isdecimal() for number in numbers):
+        return np.array([float(number) for number in numbers])
+    return np.arange(1.0, len(data.matrix) + 1)
+
+
+def feature_coordinates(data: Dataset) -> dict[str, Array]:
+    """What places each feature: its position, or its pixel, counted from 0 as imaging programs do."""
+    if data.image_shape:
+        return _grid(("Row", "Column", "Colour"), data.image_shape)
+    return {data.axis_label: data.positions}
+
+
+def map_coordinates(data: Dataset) -> dict[str, Array]:
+    """Each sample's pixel in the upright map, counted from 0. Empty if the samples form no map."""
+    if not data.map_shape:
+        return {}
+    return _grid(("Map column", "Map row") if data.map_transposed else ("Map row", "Map column"), data.map_shape)
+
+
+def _grid(names: tuple[str, ...], shape: tuple[int, ...]) -> dict[str, Array]:
+    return dict(zip(names, np.indices(shape).reshape(len(shape), -1), strict=False))
+
+
+def feature_place(data: Dataset, index: int) -> str:
+    """Such as "Wavelength (nm) 420" or "Row 3, Column 0"."""
+    return _place(feature_coordinates(data), index)
+
+
+def sample_place(data: Dataset, index: int) -> str:
+    """The sample's name, with its pixel if it is on a map."""
+    pixel = _place(map_coordinates(data), index)
+    return f"{data.sample_name(index)} ({pixel})" if pixel else data.sample_name(index)
+
+
+def _place(coordinates: dict[str, Array], index: int) -> str:
+    return ", ".join(f"{name} {values[index]:.7g}" for name, values in coordinates.items())

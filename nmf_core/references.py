@@ -1,0 +1,96 @@
+"""Taking known spectra through the preparation that the data went through."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nmf_core import prepare
+from nmf_core.dataset import Array, Dataset
+from nmf_core.errors import InputError
+from nmf_core.matching import on_axis
+from nmf_core.readers.spectra import in_holes
+
+#: Steps that change the values and leave the features as they are.
+VALUE_STEPS = ("absorbance", "remove_baseline", "normalise")
+_CHANNEL_STEPS = ("crop", "exclude", "bin_channels")
+
+
+def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = True) -> Dataset:
+    """``known`` on the features of ``data``, which were prepared from ``raw``.
+
+    Args:
+        values: also take the steps in ``VALUE_STEPS``. Spectra that are already absorbances, say, must not.
+
+    Raises:
+        InputError: if the known spectra do not cover the data's features, or a step fails on them.
+    """
+    is_there = _has_features_of(known, data) and not _has_features_of(known, raw)
+    start = data if is_there else raw
+    reshaping = ("resize",) if raw.image_shape else _CHANNEL_STEPS
+    steps: list[Mapping[str, Any]] = [
+        # Whether transmittances are percentages is told afresh, since the two files may differ in that.
+        {name: value for name, value in step.items() if name != "percent"}
+        for place, step in enumerate(data.preparation)
+        if (values and step["step"] in VALUE_STEPS) or (place >= len(start.preparation) and step["step"] in reshaping)
+    ]
+    rows = _on_features(known, start)
+    moved = Dataset(rows, axis=start.axis, image_shape=start.image_shape, value_name=known.value_name)
+    result = prepare.apply(moved, steps)
+    if known.axis is not None and (lacking := np.isnan(result.matrix).all(axis=0)).any():
+        gap = data.positions[lacking]
+        raise InputError(
+            f"The known spectra have no values at {lacking.sum():,} of the data's channels, between {gap.min():g} "
+            f"and {gap.max():g}. Crop the data to what they cover, or exclude the gap."
+        )
+    return replace(
+        result,
+        matrix=on_axis(result.matrix, data),
+        name=known.name,
+        axis=data.axis,
+        axis_name=data.axis_name,
+        axis_unit=data.axis_unit,
+        sample_names=known.sample_names,
+    )
+
+
+def value_steps(data: Dataset) -> Sequence[Mapping[str, Any]]:
+    return [step for step in data.preparation if step["step"] in VALUE_STEPS]
+
+
+def misfit(known: Dataset, data: Dataset) -> float:
+    """The share of the data's length, over up to 200 samples, that no combination of ``known`` explains."""
+    rows = np.nan_to_num(data.matrix[:: 1 + len(data.matrix) // 200])
+    amounts = np.linalg.lstsq(known.matrix.T, rows.T)[0]
+    return float(np.linalg.norm(rows - amounts.T @ known.matrix) / (np.linalg.norm(rows) or 1))
+
+
+def _has_features_of(known: Dataset, data: Dataset) -> bool:
+    if known.matrix.shape[1] != data.matrix.shape[1]:
+        return False
+    if known.image_shape and data.image_shape:
+        return known.image_shape == data.image_shape
+    return known.axis is None or data.axis is None or np.array_equal(known.axis, data.axis)
+
+
+def _on_features(known: Dataset, data: Dataset) -> Array:
+    """The known spectra at the data's positions, and NaN where they were not measured."""
+    if _has_features_of(known, data):
+        return known.matrix
+    if known.axis is None or data.axis is None or len(np.unique(known.axis)) < 2:
+        raise InputError(
+            f"The known spectra have {_size(known)}, but the data have {_size(data)}. "
+            "Give files of the same size, or files that both hold an axis."
+        )
+    order = np.argsort(known.axis)
+    own, slack = known.axis[order], np.ptp(known.axis) / len(known.axis)  # an end may fall one channel short
+    rows = np.array([np.interp(data.axis, own, row[order]) for row in known.matrix])
+    rows[:, (data.axis < own[0] - slack) | (data.axis > own[-1] + slack) | in_holes(own, data.axis)] = np.nan
+    return rows
+
+
+def _size(data: Dataset) -> str:
+    return (
+        f"{' × '.join(map(str, data.image_shape))} pixels" if data.image_shape else f"{data.matrix.shape[1]} channels"
+    )

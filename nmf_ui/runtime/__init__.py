@@ -1,0 +1,1 @@
+"""Threads, the web server, and the only code that touches Streamlit's internals."""

@@ -1,0 +1,1 @@
+"""What each tab has asked for and what came of it. Nothing here imports Streamlit."""

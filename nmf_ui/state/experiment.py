@@ -1,0 +1,84 @@
+"""What the user asked for, as one frozen value. Controls show it, and a control that changes makes a new one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
+from typing import Any
+
+from nmf_ui.controls import SETTINGS
+from nmf_ui.state.sources import FIRST_SOURCE, Loaded, Source
+
+Step = Mapping[str, Any]  # as in ``Dataset.preparation``
+MOST_STEPS = 50  # of preparation. The Data page and links share this limit.
+
+
+@dataclass(frozen=True, eq=False)
+class Arrays:
+    """A setting that is an array or a pair of them, as a run saved from Python may have. It equals only itself."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class References:
+    """Known spectra as they were read, the rows in use, and whether they take the data's preparation."""
+
+    source: Loaded
+    chosen: tuple[int, ...]
+    prepared: bool = True
+
+
+@dataclass(frozen=True)
+class Longer:
+    """The step counts that "Run longer" set: the run may not stop before ``least``, and ends at ``limit``."""
+
+    limit: int
+    least: int = 0
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """
+    Attributes:
+        preparation: the steps to apply to the source's data.
+        settings: a value for each control in ``SETTINGS``, and any other option that a saved run brought.
+        wanted_rank: the rank that the user chose, or None for one that suits the data. ``settings["rank"]`` is the
+            nearest that the data and the references allow, so a limit of one data set never passes to the next.
+    """
+
+    source: Source = FIRST_SOURCE
+    preparation: tuple[Step, ...] = ()
+    references: References | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    longer: Longer | None = None
+    wanted_rank: int | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        defaults = {name: control.default for name, control in SETTINGS.items()}
+        object.__setattr__(self, "settings", MappingProxyType(defaults | dict(self.settings)))
+
+    def __getitem__(self, name: str) -> Any:
+        """The value that a setting's control shows."""
+        return self.longer.limit if name == "max_iter" and self.longer else self.settings[name]
+
+    def but(self, **fields: Any) -> "Experiment":
+        """A changed experiment. How much longer the old one ran says nothing about it."""
+        return replace(self, longer=None, **fields)
+
+    def with_settings(self, **settings: Any) -> "Experiment":
+        return self.but(settings={**self.settings, **settings}, wanted_rank=settings.get("rank", self.wanted_rank))
+
+    @property
+    def from_python(self) -> dict[str, Any]:
+        """The options that have no control."""
+        return {name: value for name, value in self.settings.items() if name not in SETTINGS}
+
+    def without(self, names: list[str]) -> "Experiment":
+        """With these settings back at their defaults."""
+        return self.but(settings={name: value for name, value in self.settings.items() if name not in names})
+
+    @property
+    def active_settings(self) -> dict[str, Any]:
+        """Those that the chosen method uses."""
+        method = self.settings["method"]
+        return {name: v for name, v in self.settings.items() if name not in SETTINGS or SETTINGS[name].applies(method)}

@@ -1,0 +1,57 @@
+"""Runs set aside for comparison: their results, without the solver and its draws."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import nmf_core as nmf
+from nmf_core.analysis.comparison import relative_error, sparseness
+from nmf_core.dataset import Array
+from nmf_core.naming import Component
+from nmf_ui.state.setup import Setup
+from nmf_ui.state.standing import Standing
+
+MOST_KEPT = 12
+ERROR = "Relative error (%)"
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    number: int
+    name: str
+    setup: Setup
+    standing: Standing
+    bases: Array
+    components: list[Component]
+    errors: Array  # the relative error at each step; for Gibbs, the first chain's
+    seconds: Array
+    measures: dict[str, float]
+
+    @classmethod
+    def of(cls, number: int, name: str, setup: Setup, run: nmf.Run) -> "Kept":
+        components = run.components()
+        measures = {
+            ERROR: 100 * relative_error(run.data.matrix, run.weights, run.bases),
+            "Sparsity of bases": sparseness(run.bases),
+            "Sparsity of weights": sparseness(run.weights.T),
+            "Steps": run.steps,
+            "Seconds": run.seconds,
+        }
+        if angles := [component.reference.angle for component in components if component.reference]:
+            measures["Angle to reference (°)"] = float(np.mean(angles))
+        errors, seconds = progress_of(run, run.trace)
+        return cls(number, name, setup, Standing.of(run), run.bases, components, errors, seconds, measures)
+
+    def is_of(self, setup: Setup, run: nmf.Run) -> bool:
+        """Whether this is that run as it stands. An experiment and a step count fix a result."""
+        return self.setup.experiment == setup.experiment and self.measures["Steps"] == run.steps
+
+    def holdings(self) -> dict[int, int]:
+        return self.setup.holdings() | {id(self): self.bases.nbytes + self.errors.nbytes + self.seconds.nbytes}
+
+
+def progress_of(run: nmf.Run, trace: dict[str, Array]) -> tuple[Array, Array]:
+    """‖V − WH‖ / ‖V‖ and the seconds spent, at each step of a trace: a scale that all methods share."""
+    squares = trace["sigma2"] * run.problem.grid.observed if run.settings.loss == "kl" else trace["objective"]
+    errors = np.sqrt(np.atleast_2d(squares)[0] / run.problem.grid.energy) / run.problem.scale
+    return errors, np.interp(np.arange(1, len(errors) + 1), *np.transpose(list(run.clock)))

@@ -1,0 +1,104 @@
+"""An experiment in words. Every label that names one is made here, from the set-up that the result carries."""
+
+from collections.abc import Sequence
+
+from nmf_core.readers.spectra import listing
+from nmf_core.references import value_steps
+from nmf_ui.controls import METHODS, SETTINGS, in_words
+from nmf_ui.state.experiment import Step
+from nmf_ui.state.setup import Setup
+from nmf_ui.state.sources import BuiltIn, Upload
+
+STEPS = {
+    "crop": "Crop to a range",
+    "exclude": "Exclude a range",
+    "remove_baseline": "Remove a baseline",
+    "bin_channels": "Bin channels",
+    "absorbance": "Transmittance to absorbance",
+    "resize": "Resize",
+    "normalise": "Normalise each sample",
+    "drop_samples": "Drop samples",
+}
+NOT_USED = "–"
+_USES = {"hold": "held fixed", "start": "as the start", "match": "for comparison"}
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def step_name(step: Step, dropped: Sequence[str] = ()) -> str:
+    """Such as "crop to a range (400 to 1200)". Dropped samples are named, where their names are still known."""
+    details = [
+        (listing(dropped, 12) or f"{len(value)} of them") if name == "indices" else in_words(value)
+        for name, value in step.items()
+        if name not in ("step", "percent")
+    ]
+    return STEPS[step["step"]].lower() + (f" ({' to '.join(details)})" if details else "")
+
+
+def preparation(setup: Setup) -> list[str]:
+    prepared = setup.prepared
+    return [*map(step_name, prepared.raw.preparation), *map(step_name, prepared.steps, prepared.dropped)]
+
+
+def known_spectra(setup: Setup) -> str:
+    """Such as "3 known spectra held fixed"; empty if none are in use."""
+    if setup.known is None:
+        return ""
+    nouns = ("known basis", "known bases") if setup.data.image_shape else ("known spectrum", "known spectra")
+    return f"{counted(len(setup.known.matrix), *nouns)} {_USES[setup.experiment['use_known']]}"
+
+
+def title(setup: Setup) -> str:
+    """One line: the data, the method, the rank, and whatever else differs from the defaults."""
+    experiment, steps = setup.experiment, len(setup.data.preparation)
+    changed = [
+        f"{_lowered(control.label)}: {_lowered(control.describe(experiment[name]))}"
+        for name, control in SETTINGS.items()
+        if name in experiment.active_settings.keys() - {"method", "rank", "use_known"}
+        and experiment[name] != control.default
+    ]
+    parts = [
+        setup.data.name,
+        counted(steps, "preparation step") if steps else "",
+        METHODS[experiment["method"]],
+        f"rank {experiment['rank']}",
+        known_spectra(setup),
+        *changed,
+        from_python(setup),
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _lowered(words: str) -> str:
+    return words[0].lower() + words[1:] if words[1:2].islower() and "–" not in words else words
+
+
+def from_python(setup: Setup) -> str:
+    return ", ".join(f"{name}: {in_words(value)}" for name, value in setup.experiment.from_python.items())
+
+
+def details(setup: Setup) -> dict[str, str]:
+    """Each part of the experiment, for a table that sets several side by side."""
+    experiment, source, known = setup.experiment, setup.experiment.source, setup.known
+    options = source.options if isinstance(source, BuiltIn | Upload) else {}
+    names = f" ({listing(known.sample_names)})" if known and known.sample_names else ""
+    as_given = known and experiment.references and not experiment.references.prepared and value_steps(setup.data)
+    parts = {
+        "Data": " ".join([setup.data.name, ", ".join(f"{name} {value}" for name, value in options.items())]).strip(),
+        "Preparation": "; ".join(preparation(setup)) or "none",
+        "Known spectra": known_spectra(setup) + names + (", not prepared" if as_given else "") or "none",
+        "Set in Python": from_python(setup) or "none",
+    }
+    return parts | {
+        control.label: control.describe(experiment[name]) if name in experiment.active_settings else NOT_USED
+        for name, control in SETTINGS.items()
+        if name != "use_known"
+    }
+
+
+def differences(one: Setup, other: Setup) -> list[str]:
+    """The parts in which ``one`` differs from ``other``, such as "Rank: 4"."""
+    theirs = details(other)
+    return [f"{name}: {own}" for name, own in details(one).items() if theirs[name] != own != NOT_USED]

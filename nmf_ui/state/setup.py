@@ -1,0 +1,154 @@
+"""An experiment together with the data that it describes. Only a consistent one can be built."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import nmf_core as nmf
+from nmf_core import prepare, references
+from nmf_core.prepare import Progress
+from nmf_core.problem import mostly_negative
+from nmf_core.settings import MAX_RANK
+from nmf_ui.state.experiment import MOST_STEPS, Arrays, Experiment, References, Step
+from nmf_ui.state.sources import Source, suggested_rank
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A source's data, as read (``raw``) and after the preparation (``data``).
+
+    Attributes:
+        dropped: for each of ``steps``, the names of the samples that it dropped.
+    """
+
+    source: Source
+    raw: nmf.Dataset
+    data: nmf.Dataset
+    dropped: tuple[tuple[str, ...], ...]
+    is_mostly_negative: bool
+
+    @classmethod
+    def read(cls, source: Source) -> "Prepared":
+        raw = source.load()
+        return cls(source, raw, raw, (), mostly_negative(raw.matrix))
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The steps taken here. A saved run's data may have been through others before."""
+        return self.data.preparation[len(self.raw.preparation) :]
+
+    def then(self, step: Step, progress: Progress = None) -> "Prepared":
+        if len(self.steps) >= MOST_STEPS:
+            raise nmf.InputError(f"The limit is {MOST_STEPS} preparation steps. Remove one first.")
+        if progress:
+            progress(0)
+        data = prepare.apply(self.data, [step], progress)
+        names = tuple(map(self.data.sample_name, data.preparation[-1].get("indices", ())))
+        return Prepared(self.source, self.raw, data, (*self.dropped, names), mostly_negative(data.matrix))
+
+
+def prepared_for(
+    source: Source, steps: Sequence[Step], earlier: Sequence[Prepared] = (), progress: Progress = None
+) -> Prepared:
+    """Take the steps, starting from whichever of the ``earlier`` data has come furthest along them."""
+    same = [other for other in earlier if other.source == source]
+    on_the_way = [other for other in same if other.steps == tuple(steps[: len(other.steps)])]
+    if on_the_way:
+        prepared = max(on_the_way, key=lambda other: len(other.steps))
+    elif same:
+        prepared = Prepared(source, same[0].raw, same[0].raw, (), mostly_negative(same[0].raw.matrix))
+    else:
+        prepared = Prepared.read(source)
+    for step in steps[len(prepared.steps) :]:
+        prepared = prepared.then(step, progress)
+    return prepared
+
+
+def known_for(chosen: References | None, prepared: Prepared) -> nmf.Dataset | None:
+    """The references in use, on the data's features."""
+    if chosen is None or not chosen.chosen:
+        return None
+    every = chosen.source.data
+    known = replace(
+        every,
+        matrix=every.matrix[list(chosen.chosen)],
+        sample_names=tuple(every.sample_names[i] for i in chosen.chosen) if every.sample_names else (),
+        map_shape=None,
+    )
+    return references.prepared_like(known, prepared.raw, prepared.data, chosen.prepared)
+
+
+def allowed_ranks(data: nmf.Dataset, known: nmf.Dataset | None, use_known: str) -> range:
+    """Known spectra that enter the fit are components. Only if all are held may they outnumber the samples."""
+    samples, features = data.matrix.shape
+    fewest = len(known.matrix) if known and use_known != "match" else 1
+    most = max(samples, fewest) if use_known == "hold" else samples
+    return range(fewest, min(most, features, MAX_RANK) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """Everything that a run needs. Each result carries the set-up that made it.
+
+    Attributes:
+        known: the references in use, prepared as the experiment says.
+    """
+
+    experiment: Experiment
+    prepared: Prepared
+    known: nmf.Dataset | None
+
+    @classmethod
+    def of(cls, experiment: Experiment, prepared: Prepared) -> "Setup":
+        """The experiment on these data. Raises InputError if its references do not fit them."""
+        experiment = replace(experiment, source=prepared.source, preparation=prepared.steps)
+        return cls(experiment, prepared, known_for(experiment.references, prepared)).settled()
+
+    def settled(self) -> "Setup":
+        """With the rank brought into the range that is allowed."""
+        experiment, ranks = self.experiment, self.ranks
+        if not ranks:
+            samples, features = self.data.matrix.shape
+            raise nmf.InputError(
+                f"{ranks.start} known spectra need a rank of at least {ranks.start}, which is too high for data of "
+                f"{samples:,} × {features:,}. Use fewer of them, or only compare with them."
+            )
+        wanted = experiment.wanted_rank or suggested_rank(experiment.source, self.data)
+        rank = min(max(wanted, ranks[0]), ranks[-1])
+        return replace(self, experiment=replace(experiment, settings={**experiment.settings, "rank": rank}))
+
+    def with_settings(self, **settings: Any) -> "Setup":
+        new = replace(self, experiment=self.experiment.with_settings(**settings)).settled()
+        return new if new.experiment["rank"] == self.experiment["rank"] else new.without_arrays()
+
+    def without_arrays(self) -> "Setup":
+        """Without the settings that are shaped for one rank and one data set."""
+        shaped = [name for name, value in self.experiment.settings.items() if isinstance(value, Arrays)]
+        return replace(self, experiment=self.experiment.without(shaped)) if shaped else self
+
+    @property
+    def data(self) -> nmf.Dataset:
+        return self.prepared.data
+
+    @property
+    def ranks(self) -> range:
+        return allowed_ranks(self.data, self.known, self.experiment["use_known"])
+
+    def start(self) -> nmf.Run:
+        """The experiment's run, before its first step."""
+        options = {n: v.value if isinstance(v, Arrays) else v for n, v in self.experiment.active_settings.items()}
+        return self.lengthen(nmf.start(self.data, known=self.known, **options))
+
+    def lengthen(self, run: nmf.Run) -> nmf.Run:
+        """Give the run the step limits of "Run longer", if the experiment has any."""
+        if longer := self.experiment.longer:
+            run.extend(longer.limit - run.steps)
+            run.least = longer.least
+        return run
+
+    def holdings(self) -> dict[int, int]:
+        """The bytes of each large object, by its id, so that what is shared is counted once."""
+        given = self.experiment.references
+        sets = [self.prepared.raw, self.data, *([given.source.data] if given else [])]
+        sizes = {id(data.matrix): data.matrix.nbytes for data in sets}
+        return sizes | self.experiment.source.holdings()

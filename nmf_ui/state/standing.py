@@ -1,0 +1,50 @@
+"""How far a run has come, and whether its result can be relied on."""
+
+from dataclasses import dataclass
+
+import nmf_core as nmf
+from nmf_core.settings import MAX_STEPS
+from nmf_ui.state.experiment import Longer
+
+_STATUSES = {"converged": "Converged", "mixing": "Still mixing", "different": "Chains disagree"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """
+    Attributes:
+        status: a few words, for a table.
+        verdict: the same in sentences.
+        caveat: what anyone who looks at the result must be told; empty if nothing.
+        longer: the limits that "Run longer" would set; None if the run is unfinished or can go no further.
+    """
+
+    status: str
+    verdict: str
+    caveat: str = ""
+    longer: Longer | None = None
+
+    @classmethod
+    def of(cls, run: nmf.Run) -> "Standing":
+        """Judge the run. For a finished Gibbs run this works out the diagnostics, which takes a moment."""
+        if not run.finished:
+            caveat = f"This run is paused after {run.steps:,} steps, so its result is provisional."
+            return cls("Paused", "Paused.", caveat)
+        if not run.has_posterior:
+            too_short = "This run is too short to judge, so its result is provisional."
+            status = "Converged" if run.verdict else "At its step limit"
+            return cls(status, str(run.stop_reason), too_short if run.settings.method == "gibbs" else "", _longer(run))
+        post = run.posterior()
+        caveats = {
+            "converged": "",
+            "mixing": f"This result is provisional. {post.verdict}",
+            "different": f"{post.verdict} This is the one that fits best.",
+        }
+        wanted = 2 * post.sweeps_needed if post.status == "mixing" else 0
+        return cls(_STATUSES[post.status], post.verdict, caveats[post.status], _longer(run, wanted))
+
+
+def _longer(run: nmf.Run, wanted: int = 0) -> Longer | None:
+    """As many steps again, or ``wanted`` more within reason. A run that stopped by itself must take them all."""
+    limit = min(run.steps + min(max(run.steps, wanted, 100), 10 * run.steps + 1000), MAX_STEPS)
+    return Longer(limit, limit if run.verdict else run.least) if limit > run.steps else None

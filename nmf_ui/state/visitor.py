@@ -1,0 +1,303 @@
+"""One browser tab's state. It lives on the server, so it outlasts a refresh."""
+
+import copy
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import nmf_core as nmf
+from nmf_core.prepare import Progress
+from nmf_ui.controls import METHODS
+from nmf_ui.runtime.jobs import Job
+from nmf_ui.runtime.player import Player, expected_bytes
+from nmf_ui.state.changes import Outcome
+from nmf_ui.state.experiment import Experiment
+from nmf_ui.state.history import MOST_ENTRIES, Entry, History
+from nmf_ui.state.kept import MOST_KEPT, Kept
+from nmf_ui.state.screen import Notice, Screen
+from nmf_ui.state.setup import Prepared, Setup
+from nmf_ui.state.sources import FIRST_SOURCE, Upload
+from nmf_ui.state.studies import Study
+
+S = TypeVar("S", bound=Study)
+_READING_TIME = 0.5  # seconds
+
+
+@dataclass(frozen=True)
+class Change:
+    """A change that needs reading or preparing. Until it is ready, the tab shows ``doing`` and nothing else.
+
+    Attributes:
+        make: gives the outcome, and reports its progress.
+        nbytes: about how much memory it needs meanwhile.
+        play: start the new run at once.
+        upload: the files that it reads, which are kept for a question if it fails.
+        link: the address that it follows.
+        undoable: False for a tab's first link, before which there was nothing.
+    """
+
+    doing: str
+    make: Callable[[Progress], Outcome]
+    nbytes: int = 0
+    play: bool = False
+    upload: Upload | None = None
+    link: dict[str, str] | None = None
+    undoable: bool = True
+
+
+class Visitor:
+    """Whoever changes a visitor holds its ``lock``: the tab's own script, or the registry when it tidies up.
+
+    Background jobs change only their own results, and the script collects those.
+
+    Args:
+        make_room: is told how many bytes are about to be taken, and raises InputError to refuse.
+
+    Attributes:
+        view: choices about how to look, such as the credible level. They hold for every experiment.
+        pending: the change under way, and its job.
+        unread: the latest upload, if it could not be read as it stands, and why.
+    """
+
+    def __init__(self, make_room: Callable[[int], None] = lambda _: None) -> None:
+        self.lock, self.make_room = threading.RLock(), make_room
+        self.history = History(Setup.of(Experiment(), Prepared.read(FIRST_SOURCE)))
+        self.screen = Screen()
+        self.view: dict[str, Any] = {}
+        self.notices: list[Notice] = []
+        self.pending: tuple[Change, Job] | None = None
+        self.unread: tuple[Upload, nmf.InputError] | None = None
+        self._summaries: dict[str, tuple[object, Job]] = {}
+        self._kept_so_far = 0
+
+    @property
+    def entry(self) -> Entry:
+        return self.history.current
+
+    @property
+    def setup(self) -> Setup:
+        return self.entry.setup
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.setup.experiment
+
+    def tell(self, text: str, is_error: bool = False) -> None:
+        self.notices = [*(notice for notice in self.notices if notice.text != text), Notice(text, is_error)]
+
+    def dismiss_notices(self) -> None:
+        """Drop those that the user has had time to read. One click can arrive as two messages."""
+        now = time.monotonic()
+        self.notices = [notice for notice in self.notices if now - (notice.shown or now) < _READING_TIME]
+
+    # Changing the experiment
+
+    def refit(self, hurried: bool = False, **settings: Any) -> None:
+        """Change settings, and play."""
+        new = self.setup.with_settings(**settings)
+        if new.experiment != self.experiment:
+            self.history.add(new)
+        self.resume(hurried)
+
+    def change(self, doing: str, make: Callable[..., Outcome], *arguments: Any, **how: Any) -> None:
+        """Begin one of :mod:`changes` on the present set-up. ``how`` holds the other fields of :class:`Change`."""
+        self.begin(Change(doing, partial(make, self.setup, *arguments), **how))
+
+    def begin(self, change: Change) -> None:
+        self.cancel()
+        self.make_room(change.nbytes)
+        self.pending = change, Job(lambda job: change.make(job.report))
+
+    def cancel(self) -> None:
+        if self.pending:
+            self.pending[1].cancel()
+            self.pending = None
+
+    def collect(self, patience: float | None) -> bool:
+        """Take up the pending change if it is ready in time. Returns whether nothing is pending any more."""
+        if self.pending is None:
+            return True
+        change, job = self.pending
+        if not job.cancelled.is_set() and not job.wait(patience):
+            return False
+        self.pending = None
+        if job.cancelled.is_set():
+            return True
+        self.unread = (change.upload, job.error) if change.upload and job.error else None
+        if job.error is None:
+            self._take_up(change, job.result)
+        elif not change.upload:
+            raise job.error
+        elif not isinstance(job.error, nmf.Ambiguous):  # that is put as a question instead
+            raise nmf.InputError(f"{job.error} The data and the run that you had are unchanged.")
+        return True
+
+    def _take_up(self, change: Change, outcome: Outcome) -> None:
+        if outcome.setup.experiment != self.experiment:
+            held = self.holdings()
+            new = sum(size for key, size in outcome.setup.holdings().items() if key not in held)
+            self.make_room(new + (outcome.run.nbytes if outcome.run else 0))
+            entry = self.history.add(outcome.setup, change.undoable)
+            entry.player = Player(outcome.setup, outcome.run) if outcome.run else None
+        for text in outcome.notices:
+            self.tell(text)
+        if change.play:
+            self.resume()
+
+    # The run
+
+    @property
+    def player(self) -> Player:
+        """The present experiment's run, built when first asked for. Raises InputError if there is no room."""
+        if self.entry.player is None:
+            self.entry.player = self._new_player(self.setup)
+        self.entry.player.paced = not self.view.get("full speed")
+        return self.entry.player
+
+    def _new_player(self, setup: Setup, origin: Player | None = None) -> Player:
+        self.make_room(origin.nbytes if origin else expected_bytes(setup))
+        return Player(setup, origin)
+
+    def _own_player(self) -> Player:
+        player = self.player
+        if player.is_shared and not player.finished:
+            self.entry.player = self._new_player(self.setup, player)
+        return self.player
+
+    def resume(self, hurried: bool = False) -> None:
+        """Go on with the run, if there is any of it left."""
+        self._own_player().play(hurried)
+
+    def play(self) -> None:
+        """Go on, or play a finished run again from its start."""
+        if self.player.finished or self.player.error:
+            self.reset()
+        self.resume()
+
+    def pause(self) -> None:
+        if self.entry.player:
+            self.entry.player.pause()
+
+    def step(self) -> None:
+        self._own_player().step()
+
+    def reset(self) -> None:
+        if self.entry.player and (self.entry.player.steps or self.entry.player.has_origin):
+            self.history.add(self.setup)
+        else:
+            self.pause()
+            self.entry.player = None
+
+    def run_longer(self) -> None:
+        """Finish the run; or, if it is finished, go on from a copy, so that the shorter one stays as it is."""
+        player = self.player
+        if player.finished and player.standing and player.standing.longer:
+            setup = replace(self.setup, experiment=replace(self.experiment, longer=player.standing.longer))
+            longer = self._new_player(setup, player)
+            self.history.add(setup).player = longer
+        self.resume(hurried=True)
+
+    def keep(self, player: Player | None = None) -> None:
+        """Set a run aside for the Compare page, unless it already is. By default, the present one."""
+        player, history = player or self.player, self.history
+        if (run := player.result) is None or any(kept.is_of(player.setup, run) for kept in history.kept):
+            return
+        if len(history.kept) >= MOST_KEPT:
+            raise nmf.InputError(f"{MOST_KEPT} runs are kept already. Forget some on the Compare page first.")
+        self._kept_so_far += 1
+        name = f"{self._kept_so_far}. {METHODS[run.settings.method]}, rank {run.settings.rank}"
+        with player.lock:
+            history.kept = [*history.kept, Kept.of(self._kept_so_far, name, player.setup, run)]
+
+    # Other work
+
+    def studies(self, kind: type[S]) -> list[S]:
+        """All of that kind, from every entry, oldest first."""
+        found = [study for entry in self.history.entries for study in entry.studies if isinstance(study, kind)]
+        return sorted(found, key=lambda study: study.jobs[0].number)
+
+    def start(self, study: Study) -> None:
+        """Start a study in place of any of its kind that is running, unless that is the very same."""
+        running = [other for other in self.studies(type(study)) if other.state == "running"]
+        if any(str(other) == str(study) and other.applies_to(study.setup) for other in running):
+            return
+        self.make_room(study.working_bytes)
+        for other in running:
+            other.stop()
+        self.entry.studies = [*self.entry.studies, study.start()]
+
+    def summary(self, purpose: str, about: object, work: Callable[[Job], Any]) -> Job:
+        """The job that works out something about the present run, started now unless it already was."""
+        about = self.entry.number, self.entry.player and self.entry.player.steps, about
+        if purpose not in self._summaries or self._summaries[purpose][0] != about:
+            self.discard_summary(purpose)
+            self._summaries[purpose] = about, Job(work)
+        return self._summaries[purpose][1]
+
+    def discard_summary(self, purpose: str) -> None:
+        if purpose in self._summaries:
+            self._summaries.pop(purpose)[1].cancel()
+
+    # For the registry and the browser
+
+    def jobs(self) -> Iterator[Job]:
+        if pending := self.pending:
+            yield pending[1]
+        if player := self.entry.player:
+            yield player.job
+        yield from (job for entry in self.history.entries for study in entry.studies for job in study.jobs)
+        yield from (job for _, job in list(self._summaries.values()))
+
+    @property
+    def busy(self) -> bool:
+        return any(job.running for job in self.jobs())
+
+    @property
+    def stamp(self) -> str:
+        """Changes whenever something has happened that the page does not show until it is drawn again."""
+        ended = [job.number for job in self.jobs() if not job.running]
+        return str(hash((*ended, *(notice.text for notice in self.notices))))
+
+    def stop(self) -> bool:
+        """Halt all that runs on by itself, and say whether there was any. A change under way may finish."""
+        running = [study for study in self.studies(Study) if study.state == "running"]  # type: ignore[type-abstract]
+        was_playing = bool(self.entry.player and self.entry.player.playing)
+        for study in running:
+            study.stop()
+        self.pause()
+        return was_playing or bool(running)
+
+    def holdings(self) -> dict[int, int]:
+        return self.history.holdings() | self.passing_holdings()
+
+    def passing_holdings(self) -> dict[int, int]:
+        """What a change under way, or an upload that waits for an answer, takes up."""
+        pending, unread = self.pending, self.unread
+        return ({id(pending[0]): pending[0].nbytes} if pending else {}) | (unread[0].holdings() if unread else {})
+
+    def shrink(self, is_too_much: Callable[[], bool]) -> None:
+        """Drop earlier entries for as long as needed, and say so if one held something of worth."""
+        history = self.history
+        while (is_too_much() or len(history.entries) > MOST_ENTRIES) and (entry := history.next_to_drop()):
+            if entry.is_finished or entry in history.uploads:
+                self.tell("The oldest results or uploads have left this tab's History, to stay within memory.")
+            history.drop(entry)
+
+    def copy(self) -> "Visitor":
+        other = Visitor(self.make_room)
+        other.history, other.unread, other._kept_so_far = self.history.copy(), self.unread, self._kept_so_far
+        other.view = {name: copy.copy(value) if isinstance(value, dict) else value for name, value in self.view.items()}
+        if self.pending:
+            change = self.pending[0]
+            other.pending = change, Job(lambda job: change.make(job.report))
+        return other
+
+    def clear(self) -> None:
+        """Let go of all that is large. Streamlit holds on to buttons' callbacks, and so to us, for a while."""
+        self.stop()
+        self.cancel()
+        self.history, self.screen = Visitor().history, Screen()
+        self.view, self.unread, self._summaries = {}, None, {}
