@@ -68,7 +68,9 @@ class Run(Loop):
         names = {"sample": data.sample_name, "feature": lambda i: naming.feature_place(data, i)}
         for (noun, name), blanks in zip(names.items(), (self.blank_samples, self.blank_features), strict=True):
             if len(blanks):
-                some = ("; " if data.image_shape else ", ").join(name(i) for i in blanks[:6]) + (" and others" if len(blanks) > 6 else "")
+                some = ("; " if data.image_shape else ", ").join(name(i) for i in blanks[:6]) + (
+                    " and others" if len(blanks) > 6 else ""
+                )
                 notes.append(
                     f"{len(blanks):,} blank {noun}{'s' * (len(blanks) > 1)}, shown as zero and not fitted: {some}."
                 )

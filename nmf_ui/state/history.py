@@ -70,7 +70,8 @@ class History:
         self.redos: list[Move] = []
 
     def add(self, setup: Setup, undoable: bool = True) -> Entry:
-        self._count += 1
+        """If it is not ``undoable``, the entry takes the place and the number of the present one."""
+        self._count += undoable
         self.entries = [*self.entries, entry := Entry(self._count, setup)]
         self.go_to(entry, undoable)
         return entry

@@ -1,6 +1,9 @@
 // Runs before Streamlit's own scripts (see runtime/middleware.py), which also provides `settings`.
 "use strict"
 
+// Told where the server is, Streamlit does not first try the page's own path, and fail.
+window.__streamlit = { BACKEND_BASE_URL: location.origin + settings.base }
+
 // Streamlit remembers the theme for each path that a visit starts at. The app has one theme.
 for (const name of ["getItem", "setItem", "removeItem"]) {
   const original = Storage.prototype[name]

@@ -160,7 +160,7 @@ def test_one_of_each_real_format_reaches_a_fit(visit, real_data):
         files = sorted((real_data / "formats").glob(pattern))
         tab.see("Or a whole folder")
         tab.upload(files)
-        tab.page.get_by_test_id("stMain").get_by_text(files[0].name if len(files) == 1 else "2 files").wait_for()
+        tab.page.locator(".st-key-experiment").get_by_text(files[0].name if len(files) == 1 else "2 files").wait_for()
         if len(files) > 1:
             tab.click("Remove the baseline")
             tab.see("Applied: remove a baseline")
