@@ -17,11 +17,12 @@ VALUE_STEPS = ("absorbance", "remove_baseline", "normalise")
 _CHANNEL_STEPS = ("crop", "exclude", "bin_channels")
 
 
-def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = True) -> Dataset:
+def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = True, taken: int = 0) -> Dataset:
     """``known`` on the features of ``data``, which were prepared from ``raw``.
 
     Args:
         values: also take the steps in ``VALUE_STEPS``. Spectra that are already absorbances, say, must not.
+        taken: how many of the first steps the known spectra have been through already.
 
     Raises:
         InputError: if the known spectra do not cover the data's features, or a step fails on them.
@@ -33,7 +34,8 @@ def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = Tr
         # Whether transmittances are percentages is told afresh, since the two files may differ in that.
         {name: value for name, value in step.items() if name != "percent"}
         for place, step in enumerate(data.preparation)
-        if (values and step["step"] in VALUE_STEPS) or (place >= len(start.preparation) and step["step"] in reshaping)
+        if (values and place >= taken and step["step"] in VALUE_STEPS)
+        or (place >= len(start.preparation) and step["step"] in reshaping)
     ]
     rows = _on_features(known, start)
     moved = Dataset(rows, axis=start.axis, image_shape=start.image_shape, value_name=known.value_name)
@@ -55,8 +57,8 @@ def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = Tr
     )
 
 
-def value_steps(data: Dataset) -> Sequence[Mapping[str, Any]]:
-    return [step for step in data.preparation if step["step"] in VALUE_STEPS]
+def value_steps(data: Dataset, taken: int = 0) -> Sequence[Mapping[str, Any]]:
+    return [step for step in data.preparation[taken:] if step["step"] in VALUE_STEPS]
 
 
 def misfit(known: Dataset, data: Dataset) -> float:

@@ -4,7 +4,7 @@ import streamlit as st
 
 import nmf_core as nmf
 from nmf_ui import board, engine, lessons, places, widgets
-from nmf_ui.runtime import session
+from nmf_ui.runtime import internals, session
 from nmf_ui.state.visitor import Visitor
 from nmf_ui.views import header, reading
 
@@ -49,6 +49,10 @@ def _act(visitor: Visitor, page: str) -> None:
     if page != screen.page:
         if screen.page:
             visitor.dismiss_notices()
+        if screen.expects_files:  # as after the browser's Back button
+            screen.expects_files = False
+            internals.release_all_uploads(internals.session_id())
+            visitor.tell("An upload had not arrived when you left its page, so it was not read.")
         if page == "learn":
             _open_lesson(visitor, st.query_params.get("lesson"))
         screen.page, screen.fields, screen.feeds = page, {}, {}

@@ -44,7 +44,7 @@ class Slot:
 
 def slot(store: MutableMapping[str, Any], name: str, default: Any = None) -> Slot:
     """A choice of view, kept in ``visitor.view`` or, if it belongs to one experiment, ``visitor.entry.view``."""
-    return Slot(name, store.setdefault(name, default), partial(store.__setitem__, name))
+    return Slot(f"{name} in {id(store)}", store.setdefault(name, default), partial(store.__setitem__, name))
 
 
 def _key(bound: Slot, form: object) -> str:
@@ -97,10 +97,10 @@ def choice(widget: Callable[..., Any], label: str, bound: Slot, labels: Mapping[
 
 
 def several(label: str, bound: Slot, labels: Mapping[Any, str], **options: Any) -> list[Any]:
-    """Any number of the keys of ``labels``. With ``accept_new_options``, what is typed comes through as text."""
+    """Any number of the keys of ``labels``."""
     words = dict(zip(labels, distinct(list(labels.values())), strict=True))
     keys, chosen = {word: key for key, word in words.items()}, [key for key in bound.value if key in words]
-    shown = bound.through([words[key] for key in chosen], lambda picked: [keys.get(word, word) for word in picked])
+    shown = bound.through([words[key] for key in chosen], lambda picked: [keys[word] for word in picked])
     st.multiselect(label, list(keys), shown.value, key=_key(shown, (label, list(keys))), **options)
     return chosen
 
@@ -142,9 +142,12 @@ def control(spec: Control, bound: Slot, radio: bool = False) -> None:
 def uploader(label: str, take: Callable[[tuple[File, ...]], object], folder: bool = False, **options: Any) -> None:
     """Hands files to ``take`` once, and empties itself, so that the next upload does not mix with them."""
 
+    screen = session.visitor().screen
+
     def taken(uploads: list[Any]) -> None:
         files = tuple(File(upload.name, upload.getvalue()) for upload in uploads)
         internals.release_uploads(uploads)
+        screen.expects_files = False
         if files:
             take(files)
 

@@ -86,8 +86,9 @@ def _reserve(session: str, size: int, ticket: object) -> str | None:
                 except nmf.InputError as error:
                     screen = seat.visitor.screen
                     screen.fields = {n: field for n, field in screen.fields.items() if not n.startswith(UPLOADER)}
+                    screen.expects_files = False
                     internals.release_all_uploads(session)
                     seat.visitor.tell(str(error), is_error=True)
                     return str(error)
-                RECEIVING[ticket] = size
+                RECEIVING[ticket], seat.visitor.screen.expects_files = size, True
     return None

@@ -49,7 +49,11 @@ def _portable(experiment: Experiment) -> Experiment:
 
 
 def _left_behind(old: Setup) -> list[str]:
-    return [f"The known spectra stay with {old.data.name}, and are not used on these data."] if old.known else []
+    return (
+        [f"The known spectra are not used here. They stay with the data that you had before, {old.data.name}."]
+        if old.known
+        else []
+    )
 
 
 def reread(old: Setup, source: Source, progress: Progress = None) -> Outcome:
@@ -159,10 +163,10 @@ def _setup_of(run: nmf.Run) -> Setup:
         if isinstance(value, np.ndarray | tuple):
             settings[name] = float(value.item()) if isinstance(value, np.ndarray) and value.size == 1 else Arrays(value)
     first_limit = run.solver.budget() if run.settings.max_iter is None else run.settings.max_iter
-    limit = max(run.max_iter, run.steps)
+    limit, every_row = max(run.max_iter, run.steps), tuple(range(0 if rows is None else len(rows)))
     experiment = Experiment(
         source=(source := Loaded(data)),
-        references=References(Loaded(known), tuple(range(len(known.matrix))), prepared=False) if known else None,
+        references=References(Loaded(known), every_row, steps_taken=len(data.preparation)) if known else None,
         settings=settings,
         longer=Longer(limit, run.steps if run.finished else run.least) if limit != first_limit or run.least else None,
         wanted_rank=run.settings.rank,

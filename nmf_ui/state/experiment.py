@@ -21,11 +21,16 @@ class Arrays:
 
 @dataclass(frozen=True)
 class References:
-    """Known spectra as they were read, the rows in use, and whether they take the data's preparation."""
+    """Known spectra as they were read, the rows in use, and whether they take the data's preparation.
+
+    Attributes:
+        steps_taken: how many of its first steps they have been through already, as in a saved run.
+    """
 
     source: Loaded
     chosen: tuple[int, ...]
     prepared: bool = True
+    steps_taken: int = 0
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,7 @@ class Experiment:
         object.__setattr__(self, "settings", MappingProxyType(defaults | dict(self.settings)))
 
     def __getitem__(self, name: str) -> Any:
-        """The value that a setting's control shows."""
-        return self.longer.limit if name == "max_iter" and self.longer else self.settings[name]
+        return self.settings[name]
 
     def but(self, **fields: Any) -> "Experiment":
         """A changed experiment. How much longer the old one ran says nothing about it."""

@@ -10,7 +10,8 @@ from nmf_ui.state.setup import Setup
 from nmf_ui.state.sources import BuiltIn
 from nmf_ui.state.studies import Study
 
-MOST_UNDOS, MOST_ENTRIES = 100, 200
+MOST_UNDOS, MOST_ENTRIES, MOST_FORGOTTEN = 100, 200, 48
+_QUICKLY_REPEATED = 1.0  # seconds of computing, below which an unfinished run is no loss
 
 
 @dataclass(eq=False)
@@ -33,8 +34,10 @@ class Entry:
         return bool(self.studies or (self.player and (self.player.steps or self.player.busy)))
 
     @property
-    def is_finished(self) -> bool:
-        return bool(self.player and self.player.finished) or any(study.state == "done" for study in self.studies)
+    def is_of_worth(self) -> bool:
+        player = self.player
+        seconds = player.snapshots[-1].seconds if player and player.snapshots else 0
+        return bool(self.studies or (player and player.finished)) or seconds > _QUICKLY_REPEATED
 
     def holdings(self) -> dict[int, int]:
         """The bytes of each large object, by its id."""
@@ -60,12 +63,14 @@ class History:
     Attributes:
         entries: oldest first. One with results stays here even when no Undo or Redo leads to it any more.
         kept: the runs set aside for the Compare page. They belong to no entry, so they outlast an Undo.
+        forgotten: the latest runs to leave ``kept``, which can be brought back.
     """
 
     def __init__(self, first: Setup) -> None:
         self.current = Entry(1, first)
         self.entries, self._count = [self.current], 1
         self.kept: list[Kept] = []
+        self.forgotten: list[Kept] = []
         self.undos: list[Move] = []
         self.redos: list[Move] = []
 
@@ -84,17 +89,16 @@ class History:
 
     def forget(self, runs: Iterable[Kept]) -> None:
         if forgotten := tuple(run for run in runs if run in self.kept):
-            self.kept = [run for run in self.kept if run not in forgotten]
+            self._set_aside(forgotten)
             self._record(Move(self.current, forgotten))
 
-    @property
-    def forgotten(self) -> list[Kept]:
-        """The runs that were kept once and can still be brought back."""
-        runs = dict.fromkeys(run for move in list(self.undos) for run in move.forgotten)
-        return [run for run in runs if run not in self.kept]
+    def _set_aside(self, runs: tuple[Kept, ...]) -> None:
+        self.kept = [run for run in self.kept if run not in runs]
+        self.forgotten = list(dict.fromkeys([*self.forgotten, *runs]))[-MOST_FORGOTTEN:]
 
     def bring_back(self, runs: Iterable[Kept]) -> None:
         self.kept = sorted({*self.kept, *runs}, key=lambda run: run.number)
+        self.forgotten = [run for run in self.forgotten if run not in self.kept]
 
     def undo(self) -> None:
         if self.undos:
@@ -107,7 +111,7 @@ class History:
         if self.redos:
             move = self.redos.pop()
             self.undos.append(Move(self.current, move.forgotten))
-            self.kept = [run for run in self.kept if run not in move.forgotten]
+            self._set_aside(move.forgotten)
             self._leave_for(move.entry)
 
     def _record(self, move: Move) -> None:
@@ -135,10 +139,10 @@ class History:
         return [entry for entry in self.entries if entry.has_results or entry in others]
 
     def next_to_drop(self) -> Entry | None:
-        """The least loss: an entry without a finished result or an upload's last trace, else the oldest."""
+        """The least loss: the oldest entry that holds neither a result of worth nor the last of an upload, else any."""
         uploads = self.uploads
         earlier = [entry for entry in self.entries if entry is not self.current]
-        return min(earlier, key=lambda entry: entry.is_finished or entry in uploads, default=None)
+        return min(earlier, key=lambda entry: entry.is_of_worth or entry in uploads, default=None)
 
     def drop(self, entry: Entry) -> None:
         for study in entry.studies:
@@ -147,6 +151,17 @@ class History:
         self.undos, self.redos = ([m for m in moves if m.entry is not entry] for moves in (self.undos, self.redos))
         entry.player, entry.studies = None, []
 
+    def drop_forgotten(self) -> None:
+        self.undos, self.redos = ([move for move in moves if not move.forgotten] for moves in (self.undos, self.redos))
+        self.forgotten = []
+
+    @property
+    def running_bytes(self) -> int:
+        """What a copy needs of its own."""
+        player, studies = self.current.player, (study for entry in self.entries for study in entry.studies)
+        own = player.nbytes if player and player.playing else 0
+        return own + sum(study.working_bytes for study in studies if study.state == "running")
+
     def essential_holdings(self) -> dict[int, int]:
         """What dropping entries cannot free."""
         return self.current.holdings() | merged(run.holdings() for run in self.kept)
@@ -154,22 +169,28 @@ class History:
     def holdings(self) -> dict[int, int]:
         return merged([*map(Entry.holdings, self.entries), *map(Kept.holdings, [*self.kept, *self.forgotten])])
 
-    def copy(self) -> "History":
-        """For a duplicated tab. What is at rest is shared, and what is under way goes on in each by itself."""
-        twins = {entry: _twin(entry) for entry in self.entries}
+    def copy(self, with_running: bool) -> "History":
+        """For a duplicated tab. What is at rest is shared, and what is under way goes on in each, if at all."""
+        twins = {entry: _twin(entry, with_running) for entry in self.entries}
         other = History(self.current.setup)
         other.current, other.entries, other._count = twins[self.current], list(twins.values()), self._count
-        other.kept = list(self.kept)
+        other.kept, other.forgotten = self.kept, self.forgotten
         other.undos = [replace(move, entry=twins[move.entry]) for move in self.undos]
         other.redos = [replace(move, entry=twins[move.entry]) for move in self.redos]
         return other
 
 
-def _twin(entry: Entry) -> Entry:
+def _twin(entry: Entry, with_running: bool) -> Entry:
     player = entry.player
     if player and player.playing:
-        (player := Player(entry.setup, origin=player)).play()
+        player = Player(entry.setup, origin=player) if with_running else None
+        if player:
+            player.play()
     elif player:
         player.is_shared = True
-    studies = [study.again().start() if study.state == "running" else study for study in entry.studies]
+    studies = [
+        study.again().start() if study.state == "running" else study
+        for study in entry.studies
+        if with_running or study.state != "running"
+    ]
     return Entry(entry.number, entry.setup, player, studies, dict(entry.view))

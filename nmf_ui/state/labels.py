@@ -50,6 +50,12 @@ def known_spectra(setup: Setup) -> str:
     return f"{counted(len(setup.known.matrix), *nouns)} {_USES[setup.experiment['use_known']]}"
 
 
+def steps_for_known(setup: Setup) -> list[str]:
+    """The steps that change values, of those that the known spectra have yet to take."""
+    references = setup.experiment.references
+    return list(map(step_name, value_steps(setup.data, references.steps_taken))) if references else []
+
+
 def title(setup: Setup) -> str:
     """One line: the data, the method, the rank, and whatever else differs from the defaults."""
     experiment, steps = setup.experiment, len(setup.data.preparation)
@@ -67,6 +73,7 @@ def title(setup: Setup) -> str:
         known_spectra(setup),
         *changed,
         from_python(setup),
+        f"run longer, to {experiment.longer.limit:,} steps" if experiment.longer else "",
     ]
     return " · ".join(filter(None, parts))
 
@@ -84,7 +91,7 @@ def details(setup: Setup) -> dict[str, str]:
     experiment, source, known = setup.experiment, setup.experiment.source, setup.known
     options = source.options if isinstance(source, BuiltIn | Upload) else {}
     names = f" ({listing(known.sample_names)})" if known and known.sample_names else ""
-    as_given = known and experiment.references and not experiment.references.prepared and value_steps(setup.data)
+    as_given = known and experiment.references and not experiment.references.prepared and steps_for_known(setup)
     parts = {
         "Data": " ".join([setup.data.name, ", ".join(f"{name} {value}" for name, value in options.items())]).strip(),
         "Preparation": "; ".join(preparation(setup)) or "none",

@@ -1,27 +1,27 @@
-"""Turning samples that were clicked, chosen or typed by name into rows of the matrix."""
+"""Finding the rows of samples whose names were typed."""
 
 import re
-from collections.abc import Sequence
 
 import nmf_core as nmf
 from nmf_core import naming
 
-Pick = int | str  # a row, or typed text: names and ranges such as "mix03, mix07 to mix10"
 
+def rows(data: nmf.Dataset, text: str) -> list[int]:
+    """For names and ranges such as "mix03, mix07 to mix10". A bare 3 stands for "Sample 3", never for the third row.
 
-def rows(data: nmf.Dataset, picks: Sequence[Pick]) -> list[int]:
-    """Raises InputError for text that names no sample. A bare 3 stands for "Sample 3", never for the third row."""
-    found = {pick for pick in picks if isinstance(pick, int)}
-    if typed := [pick for pick in picks if isinstance(pick, str)]:
-        names = naming.distinct(naming.samples(data))
-        short = {name.casefold().removeprefix("sample "): row for row, name in enumerate(names)}
-        by_name = short | {name.casefold(): row for row, name in enumerate(names)} | {n: r for r, n in enumerate(names)}
-        for text in typed:
-            for part in [text] if _span(text, by_name) else filter(str.strip, re.split(r"[,;]", text)):
-                if not (span := _span(part, by_name)):
-                    example = f"“{names[0]}” or “{names[0]} to {names[min(2, len(names) - 1)]}”"
-                    raise nmf.InputError(f"No sample is named “{part.strip()}”. Write names, such as {example}.")
-                found.update(span)
+    Raises:
+        InputError: for a part that names no sample.
+    """
+    if not text.strip():
+        return []
+    names, found = naming.distinct(naming.samples(data)), set[int]()
+    short = {name.casefold().removeprefix("sample "): row for row, name in enumerate(names)}
+    by_name = short | {name.casefold(): row for row, name in enumerate(names)} | {n: r for r, n in enumerate(names)}
+    for part in [text] if _span(text, by_name) else filter(str.strip, re.split(r"[,;]", text)):
+        if not (span := _span(part, by_name)):
+            example = f"“{names[0]}” or “{names[0]} to {names[min(2, len(names) - 1)]}”"
+            raise nmf.InputError(f"No sample is named “{part.strip()}”. Write names, such as {example}.")
+        found.update(span)
     return sorted(found)
 
 

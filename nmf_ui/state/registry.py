@@ -102,7 +102,7 @@ class Registry:
         if tab != _signed(tab[:8], cookie):
             return None
         why = "ran short of memory while you were away" if key in self._dropped else "has been restarted"
-        return f"The server {why}, which dropped your data and runs. What the address holds has been set up again."
+        return f"The server {why}, which dropped your data and runs. What a link can hold is set up again."
 
     # Memory
 
@@ -177,14 +177,17 @@ class Registry:
         if self.bytes_used() > MEMORY_CAP:
             self._free(lambda: self.bytes_used() > MEMORY_CAP, now)
             if self.bytes_used() > OVERSHOOT * MEMORY_CAP:
-                self.stop_all("The server is out of memory, so your work was paused. Try again when fewer use it.")
+                self.stop_all("The server is out of memory, so your work was halted. Try again when fewer use it.")
 
     def _look_after(self, seat: Seat, now: float) -> None:
         visitor, entries = seat.visitor, len(seat.visitor.history.entries)
         with self._lock:
             seat.absent_since = None if self.is_connected(seat.session) else seat.absent_since or now
-        if now - (seat.absent_since or now) > GRACE and visitor.stop():
-            visitor.tell(f"This tab had no connection for over {GRACE} s, so its work was paused.")
+        absence = now - (seat.absent_since or now)
+        if absence > GRACE and visitor.pause():
+            visitor.tell(f"This tab had no connection for over {GRACE} s, so its run was paused. Play goes on with it.")
+        if absence > IDLE and visitor.stop_studies():  # these cannot go on afterwards, so they get longer
+            visitor.tell(f"This tab had no connection for over {IDLE} s, so its scans, sweeps and races were stopped.")
         visitor.shrink(lambda: _spare_bytes(visitor) > HISTORY_SHARE * MEMORY_CAP)
         self._has_garbage |= len(visitor.history.entries) < entries
 

@@ -43,12 +43,14 @@ class Screen:
         token: the secret with which the browser fetches frames.
         edits, presses: what the user has done that is yet to be carried out. Edits go first, so that a button
             sees the field that was typed in just before it.
+        expects_files: an upload has begun, and no uploader has handed it over yet.
         destination: a page that an action wants to go to.
     """
 
     token: str = field(default_factory=lambda: secrets.token_urlsafe(24))
     page: str | None = None
     destination: str | None = None
+    expects_files: bool = False
     fields: dict[str, Field] = field(default_factory=dict)
     edits: deque[Action] = field(default_factory=deque)
     presses: deque[Action] = field(default_factory=deque)

@@ -75,7 +75,7 @@ def known_for(chosen: References | None, prepared: Prepared) -> nmf.Dataset | No
         sample_names=tuple(every.sample_names[i] for i in chosen.chosen) if every.sample_names else (),
         map_shape=None,
     )
-    return references.prepared_like(known, prepared.raw, prepared.data, chosen.prepared)
+    return references.prepared_like(known, prepared.raw, prepared.data, chosen.prepared, chosen.steps_taken)
 
 
 def allowed_ranks(data: nmf.Dataset, known: nmf.Dataset | None, use_known: str) -> range:

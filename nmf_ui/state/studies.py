@@ -21,7 +21,7 @@ class Study(ABC):
     noun: ClassVar[str]
 
     def __init__(self, setup: Setup) -> None:
-        self.setup = setup
+        self.setup = setup.with_settings()  # which leaves "Run longer" behind: that is about one run
         self.jobs: Sequence[Job] = ()
 
     @abstractmethod

@@ -24,6 +24,7 @@ from nmf_ui.state.studies import Study
 
 S = TypeVar("S", bound=Study)
 _READING_TIME = 0.5  # seconds
+_DROPPED = "The oldest results or uploads have left this tab's History, to stay within memory."
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Visitor:
         self.notices: list[Notice] = []
         self.pending: tuple[Change, Job] | None = None
         self.unread: tuple[Upload, nmf.InputError] | None = None
-        self._summaries: dict[str, tuple[object, Job]] = {}
+        self._summaries: dict[str, tuple[tuple[int, object, object], Job]] = {}
         self._kept_so_far = 0
 
     @property
@@ -177,9 +178,12 @@ class Visitor:
             self.reset()
         self.resume()
 
-    def pause(self) -> None:
-        if self.entry.player:
-            self.entry.player.pause()
+    def pause(self) -> bool:
+        """Returns whether the run was playing."""
+        if not (player := self.entry.player) or not player.playing:
+            return False
+        player.pause()
+        return True
 
     def step(self) -> None:
         self._own_player().step()
@@ -231,10 +235,10 @@ class Visitor:
 
     def summary(self, purpose: str, about: object, work: Callable[[Job], Any]) -> Job:
         """The job that works out something about the present run, started now unless it already was."""
-        about = self.entry.number, self.entry.player and self.entry.player.steps, about
-        if purpose not in self._summaries or self._summaries[purpose][0] != about:
+        key = self.entry.number, self.entry.player and self.entry.player.steps, about
+        if purpose not in self._summaries or self._summaries[purpose][0] != key:
             self.discard_summary(purpose)
-            self._summaries[purpose] = about, Job(work)
+            self._summaries[purpose] = key, Job(work)
         return self._summaries[purpose][1]
 
     def discard_summary(self, purpose: str) -> None:
@@ -261,14 +265,16 @@ class Visitor:
         ended = [job.number for job in self.jobs() if not job.running]
         return str(hash((*ended, *(notice.text for notice in self.notices))))
 
-    def stop(self) -> bool:
-        """Halt all that runs on by itself, and say whether there was any. A change under way may finish."""
-        running = [study for study in self.studies(Study) if study.state == "running"]  # type: ignore[type-abstract]
-        was_playing = bool(self.entry.player and self.entry.player.playing)
+    def stop_studies(self) -> bool:
+        """Returns whether any was running."""
+        running = [study for entry in self.history.entries for study in entry.studies if study.state == "running"]
         for study in running:
             study.stop()
-        self.pause()
-        return was_playing or bool(running)
+        return bool(running)
+
+    def stop(self) -> bool:
+        """Halt all that runs on by itself, and say whether there was any. A change under way may finish."""
+        return self.pause() | self.stop_studies()
 
     def holdings(self) -> dict[int, int]:
         return self.history.holdings() | self.passing_holdings()
@@ -281,14 +287,24 @@ class Visitor:
     def shrink(self, is_too_much: Callable[[], bool]) -> None:
         """Drop earlier entries for as long as needed, and say so if one held something of worth."""
         history = self.history
+        for purpose in [purpose for purpose, (about, _) in self._summaries.items() if about[0] != self.entry.number]:
+            self.discard_summary(purpose)
         while (is_too_much() or len(history.entries) > MOST_ENTRIES) and (entry := history.next_to_drop()):
-            if entry.is_finished or entry in history.uploads:
-                self.tell("The oldest results or uploads have left this tab's History, to stay within memory.")
+            if entry.is_of_worth or entry in history.uploads:
+                self.tell(_DROPPED)
             history.drop(entry)
+        if history.forgotten and is_too_much():
+            self.tell(_DROPPED)
+            history.drop_forgotten()
 
     def copy(self) -> "Visitor":
         other = Visitor(self.make_room)
-        other.history, other.unread, other._kept_so_far = self.history.copy(), self.unread, self._kept_so_far
+        try:
+            self.make_room(self.history.running_bytes)
+        except nmf.InputError as error:
+            other.tell(f"The work that is under way in the other tab was not copied. {error}")
+        other.history = self.history.copy(with_running=not other.notices)
+        other.unread, other._kept_so_far = self.unread, self._kept_so_far
         other.view = {name: copy.copy(value) if isinstance(value, dict) else value for name, value in self.view.items()}
         if self.pending:
             change = self.pending[0]

@@ -38,6 +38,34 @@ addEventListener(
   true,
 )
 
+// Leaving the page would drop an upload that is on its way, and a button would act on the data before it.
+let uploads = 0
+const open = XMLHttpRequest.prototype.open
+XMLHttpRequest.prototype.open = function (method, url, ...rest) {
+  if (method.toUpperCase() === "PUT" && String(url).includes("/_stcore/upload_file/")) {
+    uploads += 1
+    this.addEventListener("loadend", () => --uploads || showBanner("nmf-uploading", null))
+  }
+  return open.call(this, method, url, ...rest)
+}
+addEventListener(
+  "click",
+  event => {
+    const leads = "[data-testid=stButton], [data-testid=stTopNavLink], [data-testid=stPageLink], [data-testid=stSidebarNavLink]"
+    if (!uploads || !event.target.closest?.(leads)) return
+    event.preventDefault()
+    event.stopPropagation()
+    showBanner("nmf-uploading", "Your files are still on their way. Wait for them, or remove them from the upload box.")
+  },
+  true,
+)
+
+function showBanner(kind, textContent) {
+  const shown = document.querySelector(`.${kind}`)
+  if (!textContent) shown?.remove()
+  else if (!shown) document.body.append(Object.assign(document.createElement("div"), { className: `nmf-banner ${kind}`, role: "alert", textContent }))
+}
+
 // The page follows the server's state, not a message that it changed, since messages are lost with the connection.
 const PULSE_MS = 1000
 const RETRY_MS = 250
@@ -52,20 +80,13 @@ async function ask(path, token) {
   return reply.json()
 }
 
-function showConnection(isUp) {
-  document.querySelector(".nmf-offline")?.remove()
-  if (isUp) return
-  const textContent = "No connection to the server. What you see may be out of date. Trying again…"
-  document.body.append(Object.assign(document.createElement("div"), { className: "nmf-offline", role: "alert", textContent }))
-}
-
 async function check() {
   if (isChecking) return
   isChecking = true
   clearTimeout(timer)
   const drawn = pulse?.data
   const reply = await ask("pulse", drawn?.token ?? "").catch(() => null)
-  if (!reply !== !!document.querySelector(".nmf-offline")) showConnection(!!reply)
+  showBanner("nmf-offline", !reply && "No connection to the server. What you see may be out of date. Trying again…")
   const { testConnectionState, testScriptState } = document.querySelector("[data-testid=stApp]")?.dataset ?? {}
   const isConnected = testConnectionState === "CONNECTED"
   stuckSince = reply && drawn && !isConnected ? (stuckSince ?? Date.now()) : null

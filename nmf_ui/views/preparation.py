@@ -87,9 +87,9 @@ def _apply(visitor: Visitor, entry: Entry) -> None:
         return
     arguments = _arguments(entry, name)
     if name == "drop_samples":
-        arguments = {"indices": picks.rows(entry.setup.data, arguments.get("picks", []))}
+        arguments = {"indices": _picked(entry)}
         if not arguments["indices"]:
-            raise nmf.InputError("Choose the samples to drop first. Press Enter after typing a name or a range.")
+            raise nmf.InputError("Choose the samples to drop first.")
     _add(visitor, {"step": name} | arguments)
 
 
@@ -110,9 +110,10 @@ def _ask(name: str, data: nmf.Dataset, arguments: dict[str, Any]) -> None:
     elif name == "drop_samples":
         chosen = field("picks", [])
         listed = dict(enumerate(naming.samples(data))) if len(data.matrix) <= _MOST_LISTED else {}
-        others = {pick: data.sample_name(pick) if isinstance(pick, int) else pick for pick in chosen.value}
-        hint = "Choose, click on the chart, or type a range with “to”"
-        widgets.several("Samples to drop", chosen, listed | others, accept_new_options=True, placeholder=hint)
+        names = listed | {row: data.sample_name(row) for row in chosen.value}
+        widgets.several("Samples to drop", chosen, names, placeholder="Choose, or click on the chart")
+        example = f"Such as {data.sample_name(0)} to {data.sample_name(min(2, len(data.matrix) - 1))}"
+        widgets.value(st.text_input, "Or type names", field("typed", ""), placeholder=example, width=260)
 
 
 def marked(entry: Entry) -> list[int]:
@@ -124,7 +125,8 @@ def marked(entry: Entry) -> list[int]:
 
 
 def _picked(entry: Entry) -> list[int]:
-    return picks.rows(entry.setup.data, _arguments(entry, "drop_samples").get("picks", []))
+    arguments = _arguments(entry, "drop_samples")
+    return sorted({*arguments.get("picks", []), *picks.rows(entry.setup.data, arguments.get("typed", ""))})
 
 
 def is_choosing_samples(entry: Entry) -> bool:

@@ -19,7 +19,7 @@ def _ends(visitor: Visitor) -> list[widgets.Slot]:
     """The lowest and the highest rank to scan: at first those of the latest scan of these data, if any."""
     earlier = studies.applicable(visitor, Scan)
     usual = earlier[0].ranks if earlier else range(1, min(8, *visitor.setup.data.matrix.shape) + 1)
-    return [widgets.slot(visitor.entry.view, name, usual[at]) for name, at in (("From rank", 0), ("To rank", -1))]
+    return [widgets.slot(visitor.entry.view, f"rank at end {at}", usual[at]) for at in (0, -1)]
 
 
 def _start(visitor: Visitor) -> None:
@@ -30,10 +30,8 @@ def _start(visitor: Visitor) -> None:
 def controls(visitor: Visitor) -> Scan | None:
     """Returns the scan to show."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        for end in _ends(visitor):
-            widgets.number(
-                st.number_input, end.name, end, 1, min(*visitor.setup.data.matrix.shape, _HIGHEST), width=130
-            )
+        for label, end in zip(("From rank", "To rank"), _ends(visitor), strict=True):
+            widgets.number(st.number_input, label, end, 1, min(*visitor.setup.data.matrix.shape, _HIGHEST), width=130)
         found = studies.applicable(visitor, Scan)
         running = next((scan for scan in found if scan.state == "running"), None)
         widgets.button(

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import streamlit as st
 
-from nmf_core.references import value_steps
 from nmf_ui import widgets
 from nmf_ui.controls import SETTINGS
 from nmf_ui.state import changes, labels
@@ -65,10 +64,10 @@ def _known(visitor: Visitor) -> None:
     names = {row: every.sample_name(row) for row in range(len(every.matrix))}
     widgets.several("Which to use", chosen, names, placeholder="None for now")
     _setting(visitor, "use_known")
-    if steps := value_steps(visitor.setup.data):
+    if steps := labels.steps_for_known(visitor.setup):
         prepared = Slot("prepare references", references.prepared, lambda on: alter(prepared=on))
         widgets.value(st.toggle, "Prepare them like the data", prepared)
-        taken = plain("; ".join(map(labels.step_name, steps)))
+        taken = plain("; ".join(steps))
         st.caption(f"{'Applied' if references.prepared else 'Not applied'} to them: {taken}. The Data page shows them.")
     st.caption(
         "Held spectra become the first components. If the rank is their number, only weights are fitted. "

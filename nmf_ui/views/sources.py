@@ -22,8 +22,9 @@ def picker(visitor: Visitor, play: bool = False) -> None:
     labels.setdefault(source.key, visitor.setup.data.name)  # a lesson's own
 
     def switch(key: Any) -> None:
-        if key in uploads:
-            visitor.change("Opening the data…", changes.return_to, uploads[key], play=play)
+        last = next((e.setup for e in reversed(visitor.history.entries) if e.setup.experiment.source.key == key), None)
+        if last and (key in uploads or last.experiment.preparation or last.experiment.references):
+            visitor.change("Opening the data…", changes.return_to, last, play=play)
         else:
             visitor.change("Opening the data…", changes.open_source, BuiltIn(key), play=play)
 

@@ -85,11 +85,14 @@ def _results(visitor: Visitor, shown: Sweep) -> None:
     compares_seeds = shown.setting == "seed" and len(runs) > 1
     if compares_seeds:
         others = [run.bases for run in runs if run is not anchor]
-        figures["stability"] = comparison.stability(stability(anchor.bases, others))
+        angles = stability(anchor.bases, others)[:, comparison.order_like(anchor.bases, run.bases)]
+        figures["stability"] = comparison.stability(angles)  # numbered as the run on show numbers them
     rows = "bases errors / bases stability" if compares_seeds else "bases errors"
     board.show("sweep", figures, rows, "max(380px, 100vh - 335px)", "3fr 2fr", subject=number)
     if compares_seeds and not _starts_at_random(shown.setup):
-        st.warning("This start hardly depends on the seed, so agreement says little. Choose a random start on Fit.")
+        st.warning(
+            "Agreement says little here: the seed hardly matters to NNDSVD, to SPA or where all bases are known."
+        )
     table_of(runs)
 
 

@@ -155,3 +155,26 @@ def test_real_data_from_upload_to_downloads(visit, real_data, tmp_path, file, me
     header, *rows = csv.reader(io.StringIO(tab.settle().download("Bands of the bases").decode("utf-8-sig")))
     assert len(rows) == run.data.matrix.shape[1]
     assert sum("lower 95%" in name for name in header) == options["rank"]
+
+
+def test_apply_drops_what_was_chosen_and_what_was_typed_without_enter(visit):
+    tab = visit("/data?data=toy").settle()
+    tab.select("Prepare the data", "Drop")
+    tab.select("Samples to drop", "Sample 12")
+    tab.page.keyboard.press("Escape")
+    tab.settle().type("Or type names", "3 to 5", enter=False)
+    tab.click("Apply")
+    tab.see("drop samples (Sample 3, Sample 4, Sample 5 and Sample 12)")
+
+
+def test_an_upload_on_its_way_is_not_lost_to_a_click(visit, tmp_path):
+    tab, held = visit("/data").settle(), []
+    tab.page.route("**/_stcore/upload_file/**", lambda route: held.append(route), times=1)
+    tab.upload(write_spectra(tmp_path / "slow.csv"))
+    while not held:
+        tab.page.wait_for_timeout(50)
+    tab.click("Fit these data")
+    tab.go("Fit")
+    tab.see("still on their way")
+    held[0].continue_()
+    tab.see("12 spectra")

@@ -65,7 +65,7 @@ def test_a_page_says_that_the_network_is_cut_and_catches_up_after_15_s(visit, re
         ends.see("No connection to the server")
         ends.page.wait_for_timeout(15_000)
     ends.see("Finished")
-    goes_on.see("so its work was paused")
+    goes_on.see("so its run was paused")
     for tab in (ends, goes_on):
         assert all(tab.settle().named(name).is_enabled() for name in ("Play", "Keep", "Download"))
         assert tab.download("Bases (CSV)")

@@ -25,7 +25,7 @@ def test_they_stay_with_their_data_and_the_page_says_so(app, leave):
     page = give_references(app("data", method="hals").upload(MIXTURES))
     assert "3 known spectra held fixed" in page.go("rank").text
     if leave == "upload":
-        assert "stay with mix.csv" in page.go("data").upload(("other.csv", table(SPECTRA.matrix[:6] + 1))).text
+        assert "you had before, mix.csv" in page.go("data").upload(("other.csv", table(SPECTRA.matrix[:6] + 1))).text
     elif leave == "lesson":
         page.view("lesson", "rank").go("learn").click("Open this set-up")
     else:
@@ -100,3 +100,10 @@ def test_a_loaded_run_shows_its_own_priors_and_references(app):
     np.testing.assert_array_equal(again.bases, run.bases)
     assert page.set("number_input", "Rank", 2).settle().result.settings.bases_rate is None
     assert page.set("selectbox", "Data", "Toy matrix").settle().result.settings.prior_strength == 1
+
+
+def test_a_loaded_runs_references_take_only_the_steps_that_follow(app):
+    data = nmf.prepare.absorbance(nmf.Dataset(10**-SPECTRA.matrix, axis=SPECTRA.axis))
+    page = app("data").upload(saved(nmf.fit(data, 3, "hals", known=TRUE))).settle().prepare("Remove a baseline")
+    expected = nmf.prepare.remove_baseline(nmf.Dataset(TRUE, axis=SPECTRA.axis)).matrix
+    np.testing.assert_allclose(page.fit().result.bases, unit(expected), atol=1e-12)

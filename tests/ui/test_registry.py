@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import nmf_core as nmf
-from nmf_ui.state import changes, registry
+from nmf_ui.state import changes, history, registry
 from nmf_ui.state.sources import Loaded
+from nmf_ui.state.studies import Scan
 
 MB = 2**20
 ENDLESS = {"tol": 0.0, "max_iter": 10**6}
@@ -117,3 +118,39 @@ def test_a_copy_shares_memory_and_goes_its_own_way(visitors):
     copy.player.job.wait()
     assert (original.player.steps, copy.player.steps) == (1, 2)
     np.testing.assert_array_equal(copy.player.result.bases, original.setup.start().advance(2).bases)
+
+
+def test_a_copy_that_has_no_room_leaves_the_original_running(visitors):
+    original = load(visitors.add("cookie", "here").visitor, 8)
+    original.refit(**ENDLESS)
+    copy = visitors.add("cookie", "here too", original.copy()).visitor
+    visitors.tidy(time.monotonic())
+    assert original.player.playing
+    assert "was not copied" in copy.notices[0].text
+
+
+def test_a_long_unfinished_run_is_dropped_last_and_with_a_word(visitors, monkeypatch):
+    monkeypatch.setattr(history, "_QUICKLY_REPEATED", 0)
+    visitor = visitors.add("cookie", "here").visitor
+    visitor.step()
+    visitor.player.job.wait()
+    visitor.keep()
+    visitor.summary("bands", None, lambda _: "large").wait()
+    visitor.refit(seed=1, max_iter=0)
+    visitor.history.forget(visitor.history.kept)
+    visitor.refit(seed=2)
+    visitor.shrink(lambda: len(visitor.history.entries) > 1)
+    assert "left this tab's History" in visitor.notices[0].text
+    assert len(visitor.history.forgotten) == 1
+    assert not any(job.result == "large" for job in visitor.jobs())
+
+
+def test_a_scan_outlasts_a_short_cut(visitors):
+    visitor, now = visitors.add("cookie", "gone").visitor, time.monotonic()
+    visitor.start(scan := Scan(visitor.setup, range(1, 100)))
+    for later in (0, registry.GRACE + 1):
+        visitors.tidy(now + later)
+    assert not scan.jobs[0].cancelled.is_set()
+    visitors.tidy(now + registry.IDLE + 1)
+    assert scan.jobs[0].wait(30)
+    assert scan.state == "stopped"

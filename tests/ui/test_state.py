@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import nmf_core as nmf
 from nmf_core import prepare
@@ -35,10 +36,8 @@ def test_one_spectrum_does_not_leave_its_rank_to_the_next_data(app):
     assert page.upload(MIXTURES).visitor.experiment["rank"] == 3
 
 
-def drop(page, *chosen):
-    page.set("selectbox", "Prepare the data", "Drop samples")
-    page.visitor.entry.view["arguments of drop_samples"]["picks"] = list(chosen)
-    return page.run().click("Apply")
+def drop(page, typed):
+    return page.set("selectbox", "Prepare the data", "Drop samples").set("text_input", "Or type", typed).click("Apply")
 
 
 def test_samples_are_dropped_by_name_and_named(app):
@@ -55,7 +54,7 @@ def test_samples_are_dropped_by_name_and_named(app):
 )
 def test_typed_names(typed, rows):
     data = nmf.Dataset(np.ones((5, 2)), sample_names=["a-1", "b", "c", "b", "x, y"])
-    assert picks.rows(data, [typed]) == rows
+    assert picks.rows(data, typed) == rows
 
 
 def test_a_corrected_reading_drops_the_same_sample(app):
@@ -156,3 +155,32 @@ def test_a_run_that_was_made_longer_in_python_replays_to_the_same_end(app):
     run.extend(500, must=True).proceed().save(file := io.BytesIO())
     page = app("data").upload(("run.nmf", file.getvalue())).go("fit").settle()
     np.testing.assert_array_equal(page.fit().result.bases, run.bases)
+
+
+def test_a_built_in_set_comes_back_as_it_was_prepared(app):
+    page = app("data", data="raman").prepare("Bin channels").set("selectbox", "Data", "Faces")
+    assert len(page.set("selectbox", "Data", "Raman reaction").data.preparation) == 1
+
+
+def test_run_longer_is_named_and_changes_no_setting(app):
+    page = app("fit", data="toy", max_iter="20").fit().click("Run longer").settle()
+    assert "most steps: 20 · run longer, to 120 steps" in page.text
+    assert page.value("text_input", "Most steps") == "20"
+
+
+def test_two_fields_of_one_name_keep_their_own_values(app):
+    Image.fromarray(np.arange(64 * 48, dtype=np.uint8).reshape(64, 48)).save(file := io.BytesIO(), "PNG")
+    page = (
+        app("data").upload(("a.png", file.getvalue()), ("b.png", file.getvalue())).set("selectbox", "Prepare", "Resize")
+    )
+    assert page.set("text_input", "Reduce images", "16").click("Read again").data.image_shape == (16, 12)
+
+
+def test_a_seed_sweep_numbers_components_alike_in_both_charts(app):
+    page = app("compare", data="mixtures", max_iter="50").view("comparison", "sweep").click("Run the sweep").settle()
+    runs = page.visitor.studies(Sweep)[0].results
+    best = min(runs, key=lambda run: run.measures["Relative error (%)"])
+    for place, run in enumerate(run for run in runs if run is not best):
+        page.set("select_slider", "Seed", str(run.number - 1))
+        drawn = [column["y"][place] for column in page.figures["sweep"]["stability"]["data"]]
+        np.testing.assert_allclose(drawn, nmf.match(best.bases, run.bases)[2])

@@ -9,6 +9,7 @@ from tests.browser.inputs import write_spectra
 #: What is typed into a field, by its label. Runs stay small, so that the checks can repeat them.
 _TYPED = {
     "Most steps": ["", "1", "30", "120", "300", "many"],
+    "Or type names": ["", "3 to 6", "s2 to s4", "nobody"],
     "Seed": ["0", "1", "20240101"],
     "Samples": ["10", "25", "60"],
     "Channels": ["10", "50", "120"],
@@ -82,10 +83,6 @@ def several(walk, element, control):
     removers = element.get_by_role("button", name="Remove").all()
     if removers and walk.random.random() < 0.6:
         walk.random.choice(removers).click()
-    elif control["label"] == "Samples to drop" and walk.random.random() < 0.4:
-        element.locator("input").fill(walk.random.choice(["3 to 6", "s2 to s4", "nobody"]))
-        walk.tab.page.wait_for_timeout(200)
-        element.locator("input").press("Enter")
     else:
         _open_list(walk, element).click()
     walk.tab.page.keyboard.press("Escape")

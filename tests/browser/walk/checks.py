@@ -42,7 +42,7 @@ def data_of(query):
 
 
 def controls_and_title(page, query, seen):
-    shown = settings_of(query) | ({"max_iter": int(query["longer"])} if "longer" in query else {})
+    shown = settings_of(query)
     values = {control["label"]: control.get("value") for control in seen["controls"]}
     name, *parts = seen["title"].split(" · ")
     if query["data"] != "own":
@@ -50,6 +50,7 @@ def controls_and_title(page, query, seen):
         steps = len(json.loads(query.get("prepare", "[]")))
         assert any(part.startswith(f"{steps} preparation step") for part in parts) == bool(steps)
     assert {METHODS[shown["method"]], f"rank {shown['rank']}"} <= set(parts)
+    assert (f"run longer, to {int(query.get('longer', 0)):,} steps" in parts) == ("longer" in query)
     assert (f"seed: {shown['seed']}" in parts) == bool(shown["seed"])
     assert [part.split()[0] for part in parts if " known " in part] == ([query["known"]] if "known" in query else [])
     if page in ("data", "fit"):
