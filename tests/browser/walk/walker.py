@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from playwright.sync_api import TimeoutError as Missed
+from playwright.sync_api import Error as Missed
 
 from benchmarks.serving import Tab
 from nmf_ui.places import PAGES
