@@ -63,12 +63,12 @@ def gather(source: Any) -> tuple[list[str], list[File]]:
         items.sort(key=lambda item: natural(_name(item)))
     files: list[File] = []
     total = 0
-    folders = _folders(items)
+    folders, shared = _folders(items), _shared_by_uploads(items)
     for item, folder in zip(items, folders, strict=True):
         for packed in _listed(item, alone=len(items) == 1):
             with naming(folder + packed.name):
                 for file in _unpacked(packed, total):
-                    files.append(replace(file, name=folder + file.name))
+                    files.append(replace(file, name=folder + file.name.removeprefix(shared)))
                     total += file.size
                     limits.check_files(len(files))
                     limits.check_bytes(total, "The files")
@@ -100,6 +100,13 @@ def _name(item: Any) -> str:
     if hasattr(item, "getvalue"):
         return str(getattr(item, "name", "data")).replace("\\", "/")
     return os.path.basename(os.path.abspath(item))
+
+
+def _shared_by_uploads(items: list[Any]) -> str:
+    """The folder that all uploads are in. Samples are named without it, as they are when read from the disk."""
+    if not all(hasattr(item, "getvalue") for item in items):
+        return ""
+    return "".join(os.path.commonprefix([_name(item) for item in items]).rpartition("/")[:2])
 
 
 def _folders(items: list[Any]) -> list[str]:

@@ -73,3 +73,15 @@ def test_no_name_becomes_code(tmp_path, monkeypatch):
     np.testing.assert_array_equal(repeat(run).bases, run.bases)
     source = {"files": [name], "options": {"orientation": "rows", "x=exit()#": 1}}
     assert "exit()" not in export.script(nmf.fit(replace(run.data, source=source), 2))
+
+
+def test_the_script_names_the_samples_of_an_uploaded_folder_alike(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "day1").mkdir()
+    uploads = []
+    for name, row in zip("abc", data(), strict=False):
+        np.savetxt(path := f"day1/{name}.csv", np.c_[400:430, row], delimiter=",")
+        uploads.append(upload := io.BytesIO((tmp_path / path).read_bytes()))
+        upload.name = path
+    run = nmf.fit(nmf.read(uploads), 2)
+    assert export.weights_csv(repeat(run)) == export.weights_csv(run)
