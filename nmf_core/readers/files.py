@@ -106,7 +106,13 @@ def _shared_by_uploads(items: list[Any]) -> str:
     """The folder that all uploads are in. Samples are named without it, as they are when read from the disk."""
     if not all(hasattr(item, "getvalue") for item in items):
         return ""
-    return "".join(os.path.commonprefix([_name(item) for item in items]).rpartition("/")[:2])
+    return _shared_folders([_name(item).split("/")[:-1] for item in items])[0]
+
+
+def _shared_folders(paths: list[Any]) -> tuple[str, int]:
+    """The folders that these lists of folders all begin with, as "a/b/", and their number."""
+    shared = [parts[0] for parts in takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))]
+    return "".join(f"{part}/" for part in shared), len(shared)
 
 
 def _folders(items: list[Any]) -> list[str]:
@@ -114,7 +120,7 @@ def _folders(items: list[Any]) -> list[str]:
     if any(hasattr(item, "getvalue") for item in items):
         return [""] * len(items)
     parents = [Path(os.path.abspath(os.path.expanduser(item))).parent.parts for item in items]
-    shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*parents, strict=False))))
+    shared = _shared_folders(parents)[1]
     return ["".join(f"{part}/" for part in parent[shared:]) for parent in parents]
 
 

@@ -90,6 +90,7 @@ class Walk:
 
     def _look(self):
         """Let the page settle, open what is folded, and survey it."""
+        self.tab.page.mouse.move(0, 0)  # a tooltip under the pointer would cover the next control
         tab = self.tab.settle()
         waited = tab.page.evaluate(
             "() => { const longest = waited; waited = { browser: 0, server: 0 }; return longest }"
