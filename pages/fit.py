@@ -19,7 +19,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
     playback.buttons(visitor)
     st.space("stretch")
     equations.popover(visitor.experiment.active_settings)
-    playback.keep_button(visitor, help="Set this run aside for the Compare page.")
+    playback.keep_button(visitor, "Keep to compare")
     downloads.menu(visitor)
 
 if player.error:

@@ -132,6 +132,8 @@ class Walk:
             self.tab.page.wait_for_timeout(300)
         self.tab.page.keyboard.press("Escape")
         seen = self._look()
+        if taps > 1 and checks.address(self.tab)[0] != page:  # a later tap may have landed on the next page
+            self.tab.lasting.clear()
         now = [c.get("value") for c in seen["controls"] if c["label"] == control["label"]]
         is_refused = re.search("need a rank of at least|known spectra (do|have)", seen["text"])
         assert taps > 1 or wanted is None or is_refused or now in ([wanted], []), f"{wanted} was asked for, not {now}"
