@@ -13,7 +13,7 @@ import nmf_core as nmf
 from benchmarks.problems import DATA, available
 from benchmarks.serving import Tab, chromium, serve
 from benchmarks.timing import duration, row, timed, versus
-from nmf_core import synthetic
+from nmf_core.examples import synthetic
 from nmf_ui import lessons
 
 # Notes when the latest click or key press came, and each time that a board finishes drawing.

@@ -6,7 +6,7 @@ from scipy import stats
 import nmf_core as nmf
 from benchmarks.timing import row
 from nmf_core.dataset import Array
-from nmf_core.kernels.conditionals import TIE
+from nmf_core.methods.gibbs.conditionals import TIE
 
 SAMPLES, FEATURES, RANK, SHAPE, SCALE, DRAWS = 8, 6, 3, 4.0, 1.0, 19
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.io import loadmat
 
 import nmf_core as nmf
-from nmf_core import synthetic
 from nmf_core.dataset import Array
+from nmf_core.examples import synthetic
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -10,8 +10,8 @@ from sklearn.decomposition import NMF
 import nmf_core as nmf
 from benchmarks.problems import GENERATED, REFERENCES, available, problem
 from benchmarks.timing import duration, row, timed
-from nmf_core import synthetic
 from nmf_core.dataset import Array
+from nmf_core.examples import synthetic
 
 
 def _angle(bases: Array, reference: Array) -> float:

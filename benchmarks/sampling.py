@@ -9,9 +9,9 @@ import numpy as np
 import nmf_core as nmf
 from benchmarks.problems import GENERATED, available, problem
 from benchmarks.timing import duration, row, timed
-from nmf_core.chains.diagnostics import ess
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
+from nmf_core.methods.gibbs.diagnostics import ess
 
 
 def _converge(label: str, cases: list[tuple[Any, int]]) -> None:

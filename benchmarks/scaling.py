@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 import nmf_core as nmf
 from benchmarks.problems import available, problem
 from benchmarks.timing import best_of, duration, row, timed, versus
-from nmf_core import export, prepare, synthetic
+from nmf_core import export, prepare
 from nmf_core.dataset import Array
+from nmf_core.examples import synthetic
 
 
 def _second_core(name: str) -> None:

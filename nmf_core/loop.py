@@ -11,10 +11,10 @@ import numpy as np
 from nmf_core.dataset import Array, as_dataset
 from nmf_core.errors import InputError
 from nmf_core.matching import normalised, on_axis, unit
-from nmf_core.problem import Problem
+from nmf_core.methods import solver_class
+from nmf_core.methods.base import Solver
+from nmf_core.model.problem import Problem
 from nmf_core.settings import MAX_STEPS, Settings
-from nmf_core.solvers import solver_class
-from nmf_core.solvers.base import Solver
 from nmf_core.threads import cores
 
 _SLICE = 3e8  # nanoseconds of compiled code at a time, so that Ctrl-C is heard

@@ -15,7 +15,7 @@ from nmf_core.dataset import Array, Dataset, Truth
 from nmf_core.errors import InputError
 from nmf_core.limits import MAX_ENTRIES
 from nmf_core.loop import Loop
-from nmf_core.problem import Problem
+from nmf_core.model.problem import Problem
 from nmf_core.settings import Settings
 
 FORMAT, VERSION = "nmf-explorer-run", 1

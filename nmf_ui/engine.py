@@ -51,7 +51,7 @@ def wait(name: str = "gibbs") -> None:
 
 def _load_all() -> None:
     try:
-        from nmf_core.kernels.products import was_cached
+        from nmf_core.compiled.products import was_cached
 
         toy, helper = abs(nmf.example("toy").matrix), None
         if not was_cached():  # numba compiles on one core, so a second process takes the largest kernel
@@ -76,7 +76,7 @@ def _load_all() -> None:
 
 
 def _load_small_kernels() -> None:
-    from nmf_core.kernels import draws
+    from nmf_core.methods.gibbs import draws
 
     _ = draws.entries(0, 1, 1), draws.variances(1, 1, 1, 1, 1)
 

@@ -53,8 +53,8 @@ def explore(
         For the weights and for the bases, an array (lower or upper, rank, size). Then the mean width of
         one walk's envelope of the bases.
     """
-    from nmf_core.kernels.envelope import walk
-    from nmf_core.kernels.random import new_state
+    from nmf_core.analysis.envelope import walk
+    from nmf_core.compiled.random import new_state
 
     rng = np.random.default_rng(seed)
     state = new_state(seed)

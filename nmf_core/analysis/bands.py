@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nmf_core.dataset import Array
-from nmf_core.problem import slabs
+from nmf_core.model.problem import slabs
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from nmf_core.dataset import Array
 from nmf_core.matching import match
-from nmf_core.problem import slabs
+from nmf_core.model.problem import slabs
 
 
 def relative_error(matrix: Array, weights: Array, bases: Array) -> float:

@@ -6,13 +6,13 @@ import numpy as np
 
 from nmf_core.dataset import Array
 from nmf_core.loop import Loop
+from nmf_core.methods.base import noise_scale
 from nmf_core.settings import MAX_STEPS, Settings
-from nmf_core.solvers.base import noise_scale
 
 
 def annealing(data: Any, rank: int, steps: int, **options: Any) -> Loop:
     """A run whose chains each pass from the prior to the posterior in ``steps`` sweeps."""
-    from nmf_core.solvers.annealed import Annealed
+    from nmf_core.methods.gibbs.annealed import Annealed
 
     return Loop(data, Settings(rank, "gibbs", max_iter=steps, tol=0, warmup=MAX_STEPS, **options), Annealed)
 

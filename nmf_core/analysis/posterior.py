@@ -11,15 +11,15 @@ import numpy as np
 from nmf_core import naming
 from nmf_core.analysis.ambiguity import Ambiguity, explore
 from nmf_core.analysis.bands import Band, Range
-from nmf_core.chains.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics, measure
-from nmf_core.chains.solutions import reorder
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.loop import Loop
 from nmf_core.matching import match
+from nmf_core.methods.gibbs.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics, measure
+from nmf_core.methods.gibbs.solutions import reorder
 
 if TYPE_CHECKING:
-    from nmf_core.solvers.gibbs import Gibbs
+    from nmf_core.methods.gibbs.method import Gibbs
 
 
 class Posterior:

@@ -13,9 +13,9 @@ from nmf_core.analysis.posterior import Posterior
 from nmf_core.dataset import Array, as_dataset
 from nmf_core.errors import InputError
 from nmf_core.loop import Loop
-from nmf_core.problem import Problem, slabs
+from nmf_core.methods.starts import leading_singular
+from nmf_core.model.problem import Problem, slabs
 from nmf_core.settings import Settings
-from nmf_core.starts import leading_singular
 from nmf_core.threads import cores, spread
 
 FOLDS, _GROUPS, _ANNEALS = 5, 100, 4  # held-out entries are dealt into groups, which give the standard errors

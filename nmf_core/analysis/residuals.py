@@ -6,7 +6,7 @@ import numpy as np
 
 from nmf_core.dataset import Array
 from nmf_core.loop import Loop
-from nmf_core.problem import slabs
+from nmf_core.model.problem import slabs
 
 _SEEN = 2**21  # entries that the test for structure looks at
 

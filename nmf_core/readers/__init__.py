@@ -8,8 +8,8 @@ import numpy as np
 
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
+from nmf_core.readers.choosing import read_files
 from nmf_core.readers.files import gather, naming
-from nmf_core.readers.formats import read_files
 from nmf_core.readers.grids import on_grid
 from nmf_core.readers.options import Ambiguous, Options
 from nmf_core.readers.spectra import listing

@@ -144,7 +144,7 @@ def _listed(item: Any, alone: bool) -> list[File]:
 
 def _envi_partners(path: Path) -> list[Path]:
     """The other half of a header and binary pair, which share their name."""
-    from nmf_core.readers.envi import BINARY_SUFFIXES
+    from nmf_core.readers.formats.envi import BINARY_SUFFIXES
 
     if path.suffix.lower() == ".hdr":
         names = {(path.stem + suffix).lower() for suffix in BINARY_SUFFIXES}

@@ -29,7 +29,7 @@ def _density(x: Array, log_values: Array) -> Array:
 
 
 def scene(centre: float, width: float, rate: float, mistake: str) -> Scene:
-    from nmf_core.kernels import draws
+    from nmf_core.methods.gibbs import draws
 
     pull = {"lost": 0, "twice": 2}.get(mistake, 1) * rate * width**2
     entries = draws.entries(centre - pull, 1 / (2**0.5 * width) if mistake == "variance" else width, _DRAWS)

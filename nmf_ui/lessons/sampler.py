@@ -4,9 +4,9 @@ from typing import Any, cast
 import numpy as np
 
 import nmf_core as nmf
-from nmf_core.chains.store import warmup
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
+from nmf_core.methods.gibbs.store import warmup
 from nmf_ui.charts import traces
 from nmf_ui.charts.figure import (
     INK,

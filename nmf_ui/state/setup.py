@@ -6,8 +6,8 @@ from typing import Any
 
 import nmf_core as nmf
 from nmf_core import prepare, references
+from nmf_core.model.problem import mostly_negative
 from nmf_core.prepare import Progress
-from nmf_core.problem import mostly_negative
 from nmf_core.settings import MAX_RANK
 from nmf_ui.state.experiment import MOST_STEPS, Arrays, Experiment, References, Step
 from nmf_ui.state.sources import Source, suggested_rank

@@ -9,7 +9,7 @@ import streamlit as st
 
 import nmf_core as nmf
 from nmf_core import naming
-from nmf_core.chains.store import warmup
+from nmf_core.methods.gibbs.store import warmup
 from nmf_ui import board, engine, places, widgets
 from nmf_ui.charts import components, traces
 from nmf_ui.charts.figure import Figure

@@ -5,9 +5,9 @@ from arviz_stats.base import array_stats
 import nmf_core as nmf
 from benchmarks.calibration import p_values
 from benchmarks.problems import GENERATED
-from nmf_core import synthetic
 from nmf_core.analysis.comparison import relative_error
-from nmf_core.chains import history
+from nmf_core.examples import synthetic
+from nmf_core.methods.gibbs import history
 
 
 def posterior(data, rank=3, **options):

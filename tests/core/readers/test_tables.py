@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from nmf_core.errors import InputError
 from nmf_core.readers import Ambiguous, read
-from nmf_core.readers import text as text_reader
+from nmf_core.readers.formats import text as text_reader
 from tests.core.readers.helpers import (
     AXIS,
     COLUMNS,

@@ -4,8 +4,8 @@ from scipy.optimize import nnls
 from sklearn.decomposition import NMF
 
 import nmf_core as nmf
-from nmf_core import synthetic
 from nmf_core.analysis.comparison import sparseness
+from nmf_core.examples import synthetic
 
 
 def angle(bases, data):

@@ -1,1 +1,0 @@
-"""What a sampler keeps of its chains, and how it judges them."""

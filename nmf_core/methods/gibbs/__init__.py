@@ -1,0 +1,1 @@
+"""Bayesian NMF by Gibbs sampling: its conditionals, moves, stored draws and diagnostics."""

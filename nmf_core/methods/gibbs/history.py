@@ -1,0 +1,81 @@
+"""The draws of all chains: three stores, and what can be read from them."""
+
+import numpy as np
+
+from nmf_core.dataset import Array
+from nmf_core.matching import match
+from nmf_core.methods.gibbs.solutions import Solutions, find, reorder
+from nmf_core.methods.gibbs.store import BYTES, Store, warmup
+from nmf_core.model.problem import Problem
+from nmf_core.settings import Settings
+
+_PROBED, _DENSE, _MOST = 200, 1024, 4096
+
+
+class History:
+    """Draws of the bases and the weights, and a denser record of some entries for the diagnostics.
+
+    Both factors are kept at the same sweeps, unless one is so much larger that the other would be left
+    with too few draws to diagnose.
+    """
+
+    def __init__(self, problem: Problem, settings: Settings, held: int, rng: np.random.Generator) -> None:
+        chains, rank, features = settings.chains, settings.rank, len(problem.features)
+        self.problem, self.fixed_warmup, self.held = problem, settings.warmup, held
+        per_entry = any(rate is not None and np.ptp(rate) > 0 for rate in (settings.bases_rate, settings.weights_rate))
+        self.first_free = rank if per_entry else held
+        self.probed = np.sort(rng.choice(features, min(features, max(-(-_PROBED // rank), 4)), replace=False))
+        # Held bases say nothing about mixing, so the weights are followed as well then.
+        samples = len(problem.samples)
+        self.probed_samples = np.linspace(0, samples - 1, min(samples, len(self.probed)) if held else 0).astype(int)
+        noisy = features if settings.noise == "feature" else 0
+        sizes = rank * features + noisy, rank * len(problem.samples)
+        room = [int(np.clip(BYTES // (4 * chains * size), 4, _MOST)) for size in sizes]
+        bases, weights = (max(min(room), min(own, _DENSE)) for own in room)
+        self.probes = Store((chains, rank, len(self.probed) + len(self.probed_samples)), _DENSE, self.fixed_warmup)
+        self.bases = Store((chains, rank, features), bases, self.fixed_warmup)
+        self.weights = Store((chains, rank, len(problem.samples)), weights, self.fixed_warmup)
+        self.variances = Store((chains, noisy), bases, self.fixed_warmup)
+        self.stores = {
+            "probes": self.probes,
+            "bases": self.bases,
+            "weights": self.weights,
+            "variances": self.variances,
+        }
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether there are draws enough to summarise."""
+        return min(len(self.bases.sweeps), len(self.weights.sweeps)) >= 2
+
+    def warmup(self, sweeps: int) -> int:
+        return int(warmup(sweeps, self.fixed_warmup))
+
+    def sluggishness(self) -> float:
+        """Roughly the autocorrelation time of the slower entries, from their spread over their jumps.
+
+        The spread is over all chains, since a short stretch of one does not show a slow drift beneath fast noise.
+        """
+        draws = self.probes.draws()
+        if draws.shape[1] < 8:
+            return np.inf
+        means = draws[..., : len(self.probed)].mean(axis=1)
+        reorder(draws, np.array([match(own, means[0])[1] for own in means]))
+        jumps = (np.diff(draws, axis=1) ** 2).mean(axis=(0, 1))
+        return float(np.quantile(4 * draws.var(axis=(0, 1)) / (jumps + 1e-30), 0.9))
+
+    def solutions(self, traces: Array) -> Solutions:
+        """Group the chains, given their traces (chains, sweeps, [J, σ²])."""
+        weights, bases = self.weights.halves(), self.bases.halves()
+        errors = np.array(
+            [self.problem.error(*means) for means in zip(weights.mean(axis=0), bases.mean(axis=0), strict=True)]
+        )
+        variance = traces[:, self.warmup(traces.shape[1]) :, 1].mean(axis=1).min()
+        return find(weights, bases, errors, variance, self.first_free, self.held)
+
+    def followed(self, traces: Array, found: Solutions) -> tuple[Array, Array]:
+        """The series that diagnostics judge: entries (entries, chains, draws) that are free and live, and σ²."""
+        wanted = np.repeat(~found.surplus_in(0)[:, None], self.probes.shape[2], axis=1)
+        wanted[: self.held, : len(self.probed)] = False
+        entries = np.moveaxis(reorder(self.probes.draws(), found.orders)[:, :, wanted], 2, 0).astype(float)
+        return entries[np.ptp(entries, axis=(1, 2)) > 0], traces[:, self.probes.sweeps - 1, 1]

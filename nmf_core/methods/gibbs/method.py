@@ -1,0 +1,239 @@
+"""Gibbs sampling of V = WH + noise, with exponential priors on W and H and an inverse gamma on σ².
+
+Schmidt, Winther & Hansen (2009), "Bayesian non-negative matrix factorization", ICA 2009, with the extra
+moves of :mod:`nmf_core.methods.gibbs.moves`.
+"""
+
+from typing import ClassVar
+
+import numpy as np
+
+from nmf_core.compiled.random import new_state
+from nmf_core.dataset import Array
+from nmf_core.matching import unit
+from nmf_core.methods.base import Solver, noise_scale, prior_rates
+from nmf_core.methods.gibbs import diagnostics
+from nmf_core.methods.gibbs.chain import (
+    COLLAPSED,
+    COLUMNS,
+    LEVEL,
+    LEVEL_COLLAPSED,
+    MOVES,
+    SCALE,
+    SHEAR,
+    Chain,
+    Records,
+    sample,
+)
+from nmf_core.methods.gibbs.conditionals import Factor
+from nmf_core.methods.gibbs.history import History
+from nmf_core.methods.gibbs.store import SETTLING
+from nmf_core.methods.gibbs.tracking import Tracker
+from nmf_core.methods.starts import Factors, start
+from nmf_core.model.problem import Problem, aligned
+from nmf_core.settings import Settings
+from nmf_core.threads import spread
+
+#: The least gain for which a move is kept after warm-up; see ``Chain.gains``.
+_WORTHWHILE = np.array([0, 0.15, 0.3, 2.0, 0.4, 2.0])
+_CRAWLING = 20  # sweeps for each independent draw
+_PATIENCE = 6000  # sweeps that chains get to find each other
+_MEASURING, _TRIAL = SETTLING // 4, SETTLING // 2
+
+
+class Gibbs(Solver):
+    traces: ClassVar = {"objective": 2, "sigma2": 2}
+    rounds_data = True
+
+    def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
+        super().__init__(problem, settings, rng)
+        rank = settings.rank
+        self.history = History(problem, settings, self.held, rng)
+        self.mix = self.all_moves()
+        rates = problem.sides(*prior_rates(problem, settings))
+        self.chains = [self._chain(index, rates, own) for index, own in enumerate(rng.spawn(settings.chains))]
+        self.trackers = [
+            Tracker(
+                unit(self._factors(chain)[1].values),
+                np.arange(rank),
+                np.zeros(1, np.int64),
+                self.history.first_free,
+                np.ones(rank),
+                np.zeros((rank, rank)),
+                self.history.probed,
+                self.history.probed_samples,
+            )
+            for chain in self.chains
+        ]
+
+    def first_state(self, index: int, rng: np.random.Generator) -> Factors:
+        weights, bases = start(self.problem, self.settings, self.default_start, rng)
+        if index and self.settings.init not in ("auto", "random"):  # chains that start together prove nothing
+            weights *= rng.lognormal(0, 0.3, weights.shape)
+            bases[self.held :] *= rng.lognormal(0, 0.3, bases[self.held :].shape)
+        return weights, bases
+
+    def _chain(self, index: int, rates: Factors, rng: np.random.Generator) -> Chain:
+        problem, settings, grid, rank = self.problem, self.settings, self.problem.grid, self.settings.rank
+        gaps = np.diff(grid.starts), np.bincount(grid.columns, minlength=grid.width)
+        sides, firsts, holds = [], problem.sides(*self.first_state(index, rng)), problem.sides(0, self.held)
+        for first, rate, held, missing in zip(firsts, rates, holds, gaps, strict=True):
+            size = len(missing)
+            values, counts = aligned(rank, size), len(grid.values) * grid.width / size - missing
+            values[:] = np.maximum(first, 1e-150)
+            arrays = np.ones(size), np.ones(size), counts, np.zeros(size), np.zeros((rank, rank)), aligned(rank, size)
+            sides.append(Factor(values, rate, held, *arrays, aligned(rank + 3, size), np.zeros(size, np.uint32)))
+        return Chain(
+            sides[0],
+            sides[1],
+            problem.bases_are_long,
+            settings.noise == "feature",
+            settings.noise_shape,
+            noise_scale(problem, settings),
+            numbers=np.array([-1.0, 1.0]),
+            filled=np.zeros(len(grid.columns)),
+            state=new_state(rng.integers(2**63)),
+            mix=self.mix,
+            gains=np.zeros(self.mix.shape),
+            square=np.zeros((rank, rank)),
+            block=problem.new_block(rank),
+        )
+
+    def _factors(self, chain: Chain) -> tuple[Factor, Factor]:
+        return self.problem.sides(chain.long, chain.short)
+
+    @property
+    def cost(self) -> float:
+        draws = (self.settings.rank + (self.settings.moves == "auto") * 6) * sum(self.problem.shape)
+        return self.settings.chains * (super().cost + 10 * draws + 3 * len(self.problem.grid.columns))
+
+    @property
+    def nbytes(self) -> int:
+        stored = sum(store.nbytes for store in self.history.stores.values())
+        return len(self.chains) * super().nbytes + 2 * stored  # a posterior holds a copy
+
+    def budget(self) -> int:
+        return int(np.clip(round(1.5e11 / self.cost, -3), 1000, 40_000))
+
+    def heats(self, sweeps: Array) -> Array:
+        """The power of the likelihood at each sweep."""
+        return np.ones(len(sweeps))
+
+    def advance(self, done: int, count: int, threads: int) -> Array:
+        edge = next((e for e in (_MEASURING, _TRIAL, SETTLING) if done < e < done + count), None)
+        if edge:
+            parts = self.advance(done, edge - done, threads), self.advance(edge, done + count - edge, threads)
+            return np.concatenate(parts, axis=1)
+        sweeps, stores = np.arange(done + 1, done + count + 1), self.history.stores.values()
+        kept = [store.is_kept(sweeps, done + count) for store in stores]
+        followed = np.any([store.is_due(sweeps, sweeps) for store in stores], axis=0)
+        slots = np.column_stack([*(np.where(k, k.cumsum() - 1, -1) for k in kept[:3]), followed])
+        for store in stores:
+            store.prune(done + count)
+        draws = [np.empty((s.shape[0], k.sum(), *s.shape[1:]), np.float32) for s, k in zip(stores, kept, strict=True)]
+        traces, heats = np.empty((len(self.chains), count, 2)), self.heats(sweeps)
+
+        def run_chain(c: int) -> None:
+            records = Records(slots, *(part[c] for part in draws))
+            sample(self.problem.grid, self.chains[c], heats, traces[c], self.trackers[c], records)
+
+        threads = min(threads, len(self.chains)) if self.cost * count > 1e6 else 1
+        list(spread(run_chain, range(len(self.chains)), threads))
+        for store, wanted, part in zip(stores, kept, draws, strict=True):
+            store.add(sweeps[wanted], part)
+        self.adapt(done + count)
+        return traces
+
+    def adapt(self, done: int) -> None:
+        """Choose the mix of moves from what the chains have done. It is fixed once they have settled.
+
+        All moves run at first. Then those that achieved little are dropped, and the rest are tried
+        without the dear collapsed shears, which come back only if the chains crawl.
+        """
+        gains = np.mean([chain.gains for chain in self.chains], axis=0) / (_TRIAL - _MEASURING)
+        useful = self.all_moves() * (gains >= _WORTHWHILE[:, None])
+        if done == _MEASURING:
+            for chain in self.chains:
+                chain.gains[:] = 0
+        elif done == _TRIAL:
+            self.mix[:COLLAPSED], self.mix[COLLAPSED:] = useful[:COLLAPSED], 0
+        elif done == SETTLING and self.history.sluggishness() > _CRAWLING:
+            self.mix[COLLAPSED:] = useful[COLLAPSED:]
+
+    def all_moves(self) -> Array:
+        rank, mix = self.settings.rank, np.zeros((MOVES, 2), np.int64)
+        if self.settings.moves == "auto":
+            pairs = rank * (rank - 1)
+            mix[[SCALE, COLUMNS]], mix[SHEAR, 0], mix[COLLAPSED] = 1, min(pairs, 6 * rank), min(pairs, 12)
+            if rank > 2:
+                mix[LEVEL], mix[LEVEL_COLLAPSED] = min(pairs, 3 * rank), min(pairs // 2, 6)
+        return mix
+
+    def current(self) -> Factors:
+        weights, bases = self._factors(self.chains[0])
+        return weights.values[self.trackers[0].order], bases.values[self.trackers[0].order]
+
+    def raw_bases(self) -> Array:
+        """Each chain's bases as the sampler holds them, neither normalised nor aligned."""
+        return np.array([self._factors(chain)[1].values for chain in self.chains])
+
+    def averages(self, steps: int, finished: bool) -> bool:
+        settling = SETTLING if self.settings.warmup is None else self.settings.warmup
+        return (steps > settling or finished) and self.history.is_ready
+
+    def estimate(self, traces: Array, finished: bool) -> Factors:
+        if not self.averages(traces.shape[1], finished):
+            return self.current()
+        found = self.history.solutions(traces)
+        return found.weights[found.groups[0]].mean(axis=0), found.bases[found.groups[0]].mean(axis=0)
+
+    def next_check(self, done: int) -> int:
+        check = 3 * SETTLING
+        while check <= done:
+            check = int(round(check * 1.35, -1))
+        return check
+
+    def reason_to_stop(self, traces: Array) -> str | None:
+        if not self.history.is_ready or traces.shape[1] <= (self.settings.warmup or 0):
+            return None
+        found = self.history.solutions(traces)
+        if len(found.groups) > 1:
+            settled = found.distinct and traces.shape[1] >= _PATIENCE
+            return "The chains settled on different solutions." if settled else None
+        enough = diagnostics.is_enough(*self.history.followed(traces, found))
+        return "The chains converged." if enough else None
+
+    def state(self) -> dict[str, Array]:
+        arrays = {"mix": self.mix, "probed": self.history.probed}
+        for c, (chain, tracker) in enumerate(zip(self.chains, self.trackers, strict=True)):
+            weights, bases = self._factors(chain)
+            own = {
+                "weights": weights.values,
+                "bases": bases.values,
+                "errors": bases.errors,
+                "numbers": chain.numbers,
+            }
+            own |= {"filled": chain.filled, "generator": chain.state, "gains": chain.gains}
+            own |= {"reference": tracker.reference, "order": tracker.order, "seen": tracker.seen}
+            arrays |= {f"chain{c}/{name}": array for name, array in own.items()}
+        for name, store in self.history.stores.items():
+            arrays |= {f"{name}/sweeps": store.sweeps, f"{name}/draws": store.draws()}
+        return arrays
+
+    def restore(self, saved: dict[str, Array]) -> None:
+        for name, store in self.history.stores.items():  # still empty, so they are no part of the check below
+            store.check(saved[f"{name}/sweeps"], saved[f"{name}/draws"])
+        super().restore(saved | {name: array for name, array in self.state().items() if not array.size})
+        # Compiled code trusts its indices and counts.
+        rank, probed = self.settings.rank, self.history.probed
+        if (
+            any(sorted(tracker.order) != list(range(rank)) or tracker.seen[0] < 0 for tracker in self.trackers)
+            or not 0 <= probed.min() <= probed.max() < len(self.problem.features)
+            or self.mix[SHEAR:].max() > rank * (rank - 1)
+        ):
+            raise ValueError("the chains' state is out of range")
+        for name, store in self.history.stores.items():
+            store.add(saved[f"{name}/sweeps"], saved[f"{name}/draws"])
+
+
+SOLVER = Gibbs

@@ -1,0 +1,1 @@
+"""What is assumed: the likelihood, the priors, and what the user knows."""

@@ -1,0 +1,101 @@
+"""Excel workbooks: every visible sheet that holds a table."""
+
+import io
+import re
+import warnings
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from nmf_core import limits
+from nmf_core.dataset import Array, Dataset
+from nmf_core.errors import InputError
+from nmf_core.readers.files import File, naming, open_zip
+from nmf_core.readers.options import Ambiguous, Options
+from nmf_core.readers.tables.cells import Cells, decimal_mark, parse
+from nmf_core.readers.tables.finding import NoTable, Table, find_tables
+from nmf_core.readers.tables.layouts import read_table
+
+
+def read_workbook(file: File, options: Options) -> list[Dataset]:
+    if file.read(2) == b"PK":
+        _check_extent(file)
+    tables = _tables(file, options)
+    if not tables:
+        raise NoTable("No sheet holds a table of numbers. Check that this is the right workbook.")
+    sheets = list(tables)
+    if options.variable is not None and options.variable not in sheets:
+        raise InputError(f"No sheet named {options.variable!r} holds a table. Choose from {sheets}.")
+    # A sheet of settings beside the data has far fewer numbers.
+    sizes = {sheet: sum(table.values.size for table in tables[sheet]) for sheet in sheets}
+    lengths = {sheet: max(max(table.values.shape) for table in tables[sheet]) for sheet in sheets}
+    chosen = [s for s in sheets if 10 * min(sizes[s], 2 * lengths[s]) >= max(lengths.values())]
+    chosen = [options.variable] if options.variable else chosen
+    notes = tuple(f"Passed over the sheet {sheet}." for sheet in sheets if sheet not in chosen)
+    parts = []
+    for sheet in chosen:
+        with naming(f"sheet {sheet}"):
+            for table in tables[sheet]:
+                part = read_table(table, options)
+                parts.append(replace(part, name=sheet if len(chosen) > 1 else "", notes=part.notes + notes))
+    if len({part.axis is None and part.matrix.shape[1] for part in parts}) > 1:
+        raise Ambiguous("The sheets hold different kinds of table.", "variable", {s: s for s in sheets})
+    if len(sheets) > 1:
+        parts[0].source["choices"]["variable"] = sheets
+    return parts
+
+
+def _tables(file: File, options: Options) -> dict[str, list[Table]]:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    tables = {}
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
+        for about in book.sheets_metadata:
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                sheet = book.get_sheet_by_name(about.name)
+            if about.visible != SheetVisibleEnum.Visible or not sheet.height:
+                continue
+            typed = [cell for row in islice(sheet.iter_rows(), 200) for cell in row if isinstance(cell, str)]
+            decimal = options.decimal or decimal_mark(typed)
+            try:
+                tables[about.name] = find_tables(_cells(sheet, decimal))
+            except NoTable:
+                continue
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # A Rust panic is not an Exception.
+            raise ValueError(error) from error
+        raise
+    return tables
+
+
+def _cells(sheet: Any, decimal: str | None) -> Cells:
+    import pyarrow as pa
+
+    def split(batch: list[list[Any]]) -> tuple[Any, Array]:
+        cells = [str(c).replace(".", decimal or ".") if isinstance(c, float) else str(c) for r in batch for c in r]
+        return pa.array(cells, pa.string()), np.array([len(row) for row in batch])
+
+    rows = sheet.iter_rows()
+    return parse(iter(lambda: list(islice(rows, 1 + 100_000 // sheet.width)), []), split, decimal)
+
+
+def _check_extent(file: File) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell in a tiny file can exhaust memory."""
+    archive = open_zip(file)
+    total = 0
+    for name in archive.namelist():
+        rows = columns = 0
+        with archive.open(name) as stream:
+            tail = b""
+            while chunk := stream.read(1 << 22):
+                found = re.findall(rb"""\sr=["']([A-Za-z]*)(\d+)["'][^<>]*(?<!/)>""", tail + chunk)
+                rows = max([rows, *(int(row) for letters, row in found if letters)])
+                for letters in {letters.upper() for letters, _ in found}:
+                    columns = max(columns, sum((c - 64) * 26**i for i, c in enumerate(letters[::-1])))
+                tail = chunk[-200:]
+        total += rows * columns
+        # A cell takes four times the memory of a matrix entry.
+        limits.check_entries(4 * total, "Loading the sheets", "Clear stray cells, or save them as CSV.")

@@ -1,0 +1,139 @@
+"""Geweke's (2004) test. Alternating a sweep with fresh data from the model must leave the prior as it is.
+
+Each move passes it alone and with the others, and it rejects the three mistakes that circulate.
+"""
+# ruff: noqa: NPY002  (numba supports only the legacy global generator without one being passed in)
+
+import numba
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import nmf_core as nmf
+from nmf_core.compiled.random import normal
+from nmf_core.methods.gibbs import chain as kernel
+from nmf_core.methods.gibbs.conditionals import TIE
+from nmf_core.model.problem import Grid
+
+SAMPLES, FEATURES, RANK, SHAPE, SCALE = 5, 4, 3, 4.0, 1.5
+MOVES = {
+    "textbook": [],
+    "scale": [kernel.SCALE],
+    "columns": [kernel.COLUMNS],
+    "shear": [kernel.SHEAR],
+    "level": [kernel.LEVEL],
+    "collapsed": [kernel.COLLAPSED],
+    "level collapsed": [kernel.LEVEL_COLLAPSED],
+    "all": list(range(kernel.MOVES)),
+}
+
+
+@numba.njit
+def alternate(grid, chain, observed, out):
+    long, short = chain.long, chain.short
+    bases, variance = long if chain.bases_are_long else short, 1.0
+    for row in out:
+        energy = 0.0
+        for i, j in np.ndindex(observed.shape):
+            value = 0.0
+            for k in range(len(long.values)):
+                value += long.values[k, i] * short.values[k, j]
+            spread = np.sqrt((1 if chain.by_feature else variance) / (long.precision[i] * short.precision[j]))
+            grid.values[i, j] = (value + spread * normal(chain.state)) * observed[i, j]
+            energy += grid.values[i, j] ** 2
+        fresh = Grid(grid.values, grid.width, grid.starts, grid.columns, energy, grid.observed)
+        kernel.measure(fresh, chain, False)
+        variance = kernel.sweep(fresh, chain, bases, 1.0)
+        row[0] = chain.numbers[1] if chain.by_feature else variance
+        row[1] = bases.precision[0] * chain.numbers[1]
+        for k, i in np.ndindex(long.values.shape):
+            row[2 + k * long.values.shape[1] + i] = long.values[k, i] * long.rates[k, i]
+        for k, j in np.ndindex(short.values.shape):
+            row[2 + long.values.size + k * short.values.shape[1] + j] = short.values[k, j] * short.rates[k, j]
+
+
+def worst_z(standardised, variances, scale):
+    """How far from the prior, in standard errors of batch means: entries times their rates are Exp(1)."""
+    departures = np.column_stack(
+        [
+            standardised - 1,
+            np.exp(-standardised) - 0.5,
+            standardised.mean(axis=1) - 1,
+            (standardised[:, 1:] - 1) * (standardised[:, :-1] - 1),
+            np.log(variances) - np.log(scale) + special.digamma(SHAPE),
+        ]
+    )
+    batches = (
+        departures[len(departures) // 101 :][: len(departures) // 101 * 100]
+        .reshape(100, -1, departures.shape[1])
+        .mean(axis=1)
+    )
+    return np.abs(batches.mean(axis=0) / stats.sem(batches)).max()
+
+
+@pytest.mark.parametrize(
+    ("moves", "variant"),
+    [(moves, "plain") for moves in MOVES]
+    + [("all", v) for v in ("wide", "gaps", "feature", "held", "wide gaps feature held", "gaps feature held")],
+)
+def test_the_sampler_keeps_the_joint_distribution(moves, variant):
+    rng, (n, m) = np.random.default_rng(0), (FEATURES, SAMPLES) if "wide" in variant else (SAMPLES, FEATURES)
+    matrix = np.ones((n, m))
+    if "gaps" in variant:
+        matrix[[0, 1, 1, 3], [0, 2, 3, 1]] = np.nan
+    options = {"bases_rate": rng.uniform(0.7, 2, (RANK, m)), "weights_rate": rng.uniform(0.7, 2, (n, RANK))}
+    options |= {"noise": "feature"} if "feature" in variant else {}
+    options |= {"known": rng.uniform(0.5, 1, (1, m))} if "held" in variant else {}
+    run = nmf.start(matrix, RANK, "gibbs", chains=1, noise_shape=SHAPE, noise_scale=SCALE, **options)
+    chain, grid = run.solver.chains[0], run.problem.grid
+    chain.mix[:] = 0
+    chain.mix[MOVES[moves]] = 6
+    out = np.empty((250_000, 2 + RANK * (n + m)))
+    alternate(grid, chain, grid.values != 0, out)
+    free = np.concatenate([np.repeat(np.arange(RANK) >= side.held, side.values.shape[1]) for side in chain[:2]])
+    assert worst_z(out[:, 2:][:, free], out[:, 0], SCALE) < 4.5
+    if "feature" in variant:
+        assert stats.kstest(out[::100, 1], stats.gamma(TIE, scale=1 / TIE).cdf).pvalue > 1e-3
+
+
+@numba.njit
+def naive(mistake, rate, steps):
+    """The textbook sampler, entry by entry, with one of the mistakes."""
+    np.random.seed(0)
+    w, h, variance = np.ones((FEATURES, 2)), np.ones((SAMPLES, 2)), 1.0
+    out = np.empty((steps, 1 + w.size + h.size))
+    for step in range(steps):
+        data = w @ h.T + np.sqrt(variance) * np.random.randn(FEATURES, SAMPLES)
+        shape = SHAPE + data.size / 2 + (mistake == 2)
+        variance = (SCALE + ((data - w @ h.T) ** 2).sum() / 2) / np.random.gamma(shape, 1.0)
+        for own, other, seen in ((w, h, data), (h, w, data.T.copy())):
+            c, d = other.T @ other, seen @ other
+            for i, k in np.ndindex(own.shape):
+                pull = (0 if mistake == 3 else 2 if mistake == 4 else 1) * rate * variance
+                mean = (d[i, k] - own[i, 1 - k] * c[1 - k, k] - pull) / c[k, k]
+                sd = np.sqrt(c[k, k] / (2 * variance) if mistake == 1 else variance / c[k, k])
+                own[i, k] = min(sd * naive_positive_normal(mean / sd) + 1e-9, 1e3)
+        out[step, 0] = variance
+        out[step, 1:] = rate * np.concatenate((w.ravel(), h.ravel()))
+    return out
+
+
+@numba.njit
+def naive_positive_normal(mean):
+    while True:
+        if mean > -1:
+            value = mean + np.random.randn()
+            if value >= 0:
+                return value
+        else:
+            value = np.random.exponential(-1 / mean)
+            if np.random.rand() < np.exp(-value * value / 2):
+                return value
+
+
+@pytest.mark.parametrize("mistake", ["none", "variance upside down", "shape plus one", "pull lost", "pull twice"])
+def test_the_test_rejects_each_mistake(mistake):
+    index = ["none", "variance upside down", "shape plus one", "pull lost", "pull twice"].index(mistake)
+    out = naive(index, 1.3, 40_000)
+    z = worst_z(out[:, 1:], out[:, 0], SCALE)
+    assert z < 4.5 if mistake == "none" else z > 10
