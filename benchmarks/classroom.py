@@ -57,8 +57,8 @@ class Client:
     def _note(self, kind: str, element: Any) -> None:
         if kind in ("button", "number_input", "checkbox"):
             self.widgets[element.label] = element.id
-        elif kind == "bidi_component":
-            self.board = json.loads(json.loads(element.json)["json"])
+        elif kind == "bidi_component" and "json" in (given := json.loads(element.json)):
+            self.board = json.loads(given["json"])
         elif kind == "exception":
             self.errors.append(element.message)
         elif kind == "alert":

@@ -7,9 +7,9 @@ from nmf_core.dataset import Dataset
 from nmf_core.errors import InputError
 from nmf_core.examples import EXAMPLES, example
 from nmf_core.matching import match
+from nmf_core.methods.settings import Settings
 from nmf_core.readers import Ambiguous, read
 from nmf_core.run import Run, fit, load, start
-from nmf_core.settings import Settings
 
 __all__ = [
     "EXAMPLES",

@@ -26,6 +26,7 @@ class Dataset:
 
     Attributes:
         matrix: (samples, features) float64, in file order and file units. NaN is missing.
+        errors: a standard deviation for each entry, or None. Anything that broadcasts to the matrix may be given.
         axis: for spectra, one position a feature.
         axis_name, axis_unit, value_name: such as "Raman shift", "cm-1" and "Intensity"; may be empty.
         image_shape: for images, (height, width) or (height, width, 3).
@@ -53,13 +54,16 @@ class Dataset:
     notes: tuple[str, ...] = ()
     source: dict[str, Any] = field(default_factory=dict)
     preparation: tuple[dict[str, Any], ...] = ()
+    errors: Array | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "matrix", as_matrix(self.matrix, "The data"))
         object.__setattr__(self, "sample_names", tuple(map(str, self.sample_names)))
         samples, features = self.matrix.shape
+        if self.errors is not None:
+            object.__setattr__(self, "errors", _errors_for(self.matrix, self.errors))
         if self.axis is not None:
-            object.__setattr__(self, "axis", np.asarray(self.axis, dtype=float))
+            object.__setattr__(self, "axis", np.asarray(self.axis, dtype=float).ravel())
         sizes = {
             "axis": (self.axis is not None and self.axis.size, features, "features"),
             "image shape": (self.image_shape and np.prod(self.image_shape), features, "features"),
@@ -73,6 +77,11 @@ class Dataset:
     @property
     def kind(self) -> Literal["images", "cube", "spectra"]:
         return "images" if self.image_shape else "cube" if self.map_shape else "spectra"
+
+    @property
+    def is_spectra(self) -> bool:
+        """Whether the samples are known to be spectra: they have an axis or lie on a map."""
+        return not self.image_shape and (self.axis is not None or self.map_shape is not None)
 
     @property
     def positions(self) -> Array:
@@ -95,13 +104,52 @@ class Dataset:
         return maps.transpose(0, 2, 1) if self.map_transposed else maps
 
 
+def _errors_for(matrix: Array, errors: Any) -> Array:
+    given = as_matrix(errors if np.ndim(errors) == 2 else np.atleast_2d(errors), "The errors")
+    if any(own not in (1, needed) for own, needed in zip(given.shape, matrix.shape, strict=True)):
+        raise InputError(
+            "The errors are {:,} × {:,}, but the data are {:,} × {:,}. Give one for each entry.".format(
+                *given.shape, *matrix.shape
+            )
+        )
+    if ((given < 0) & ~np.isnan(matrix)).any():
+        raise InputError("Some errors are negative, but they are standard deviations. Check which file holds them.")
+    if not (given > 0).any():
+        raise InputError("None of the errors is above zero. Give standard deviations, or leave the errors out.")
+    return np.broadcast_to(given, matrix.shape)
+
+
 def as_dataset(data: Any) -> Dataset:
-    """A Dataset, an array, or a DataFrame, whose index names the samples and whose numeric columns are the axis."""
+    """A Dataset, an array, or a DataFrame.
+
+    A DataFrame's index names the samples, and the names of its columns are the axis if they are numbers.
+    Columns of dates, durations, text or categories describe the samples, so they become labels.
+    """
     if isinstance(data, Dataset):
         return data
     if not (hasattr(data, "iloc") and hasattr(data, "columns")):
         return Dataset(data)
-    return Dataset(data, axis=data.columns if data.columns.dtype.kind in "fiu" else None, sample_names=data.index)
+    is_label = np.array(
+        [_is_label(data.iloc[:, i]) if kind.kind in "mMOUS" else False for i, kind in enumerate(data.dtypes)], bool
+    )
+    if is_label.all():
+        raise InputError("The data must be a table of real numbers, but no column holds any.")
+    labels = {str(name): list(map(str, column)) for name, column in data.loc[:, is_label].items()}
+    values = data.loc[:, ~is_label]
+    names = values.columns.infer_objects()
+    notes = (f"Columns kept as labels, and not fitted: {', '.join(labels)}.",) if labels else ()
+    is_numbered = list(names) == list(range(len(names)))  # as pandas names the columns of a bare array
+    axis = names if names.dtype.kind in "fiu" and not is_numbered else None
+    return Dataset(values, axis=axis, sample_names=data.index, labels=labels, notes=notes)
+
+
+def _is_label(column: Any) -> bool:
+    """A column that is mostly numbers is data, and a word among them is an error."""
+    import pandas as pd
+
+    if column.dtype.kind in "mM" or column.dtype.name.startswith(("category", "period")):
+        return True
+    return bool(2 * pd.to_numeric(column, errors="coerce").count() < column.count())
 
 
 def as_matrix(values: Any, what: str) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from nmf_core import naming
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.dataset import Array, Dataset
+from nmf_core.errors import InputError
 from nmf_core.run import Run
 
 
@@ -36,6 +37,8 @@ def _features(data: Dataset) -> dict[str, Any]:
 
 
 def _samples(data: Dataset) -> dict[str, Any]:
+    for name in (name for name, values in data.labels.items() if len(values) != len(data.matrix)):
+        raise InputError(f"The label {name!r} does not have one value for each sample. Correct it, or leave it out.")
     leading: dict[str, Any] = {"Sample": naming.samples(data)}
     leading |= {name: values.tolist() for name, values in naming.map_coordinates(data).items()}
     return leading | {f"{name} (label)" if name in leading else name: values for name, values in data.labels.items()}
@@ -79,6 +82,7 @@ def draws_netcdf(post: Posterior) -> bytes:
         "weights": (post.weights, of_weights, ("sample", "component")),
         "sigma2": (post.sigma2, of_bases, ()),
         "feature_sigma2": (post.feature_sigma2, of_bases, ("feature",)),
+        "sample_sigma2": (post.sample_sigma2, of_bases, ("sample",)),
     }
     coordinates = {"chain": np.arange(post.settings.chains), "draw": np.arange(len(sweeps))}
     coordinates |= {"component": np.arange(post.settings.rank) + 1, "feature": post.data.positions}
@@ -126,7 +130,7 @@ def script(run: Run) -> str:
         ]
     else:
         lines = ['data = nmf.load("run.nmf").data  # the saved run holds the data, as prepared']
-    if run.data.preparation and source:
+    if run.data.preparation and source.keys() & {"example", "files"}:
         lines.append(f"data = nmf.prepare.apply(data, {pformat(list(run.data.preparation), sort_dicts=False)})")
     settings = run.settings.chosen() | {"max_iter": run.steps if run.finished else run.max_iter}
     lines.append(f"run = {_call('nmf.start', 'data', **settings)}.advance({run.steps})")

@@ -2,51 +2,61 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from nmf_core.dataset import Array, as_dataset
+from nmf_core.dataset import Array, Dataset, as_dataset
 from nmf_core.errors import InputError
-from nmf_core.matching import normalised, on_axis, unit
-from nmf_core.methods import solver_class
-from nmf_core.methods.base import Solver
-from nmf_core.model.problem import Problem
-from nmf_core.settings import MAX_STEPS, Settings
+from nmf_core.matching import normalised, on_axis
+from nmf_core.methods.base import CHAINS_CONVERGED, CONVERGED, EXACT_FIT, Solver
+from nmf_core.methods.settings import Settings
+from nmf_core.model import Model
+from nmf_core.options import MAX_STEPS
 from nmf_core.threads import cores
 
 _SLICE = 3e8  # nanoseconds of compiled code at a time, so that Ctrl-C is heard
 
 
+def on_data(settings: Settings, data: Dataset) -> Settings:
+    """With any known spectra as rows on the data's features."""
+    if settings.known is None:
+        return settings
+    names = getattr(settings.known, "sample_names", settings.known_names)
+    return settings.but(known=on_axis(settings.known, data), known_names=names)
+
+
 class Loop:
     """Owns the step count, the seed, the traces and stopping.
 
+    Args:
+        model: what is assumed. By default it follows from the data and the settings.
+        kind: a solver other than the method's own.
+
     Attributes:
+        settings: as given, but with the loss that the model has, so that they repeat the run anywhere.
         steps: how many have been taken.
         max_iter: the count at which the run ends if nothing ends it sooner.
         threads: how many cores it may use. Results do not depend on it.
         clock: (steps, seconds spent computing them), a pair for each stretch.
     """
 
-    def __init__(self, data: Any, settings: Settings, kind: type[Solver] | None = None) -> None:
-        self.data = as_dataset(data)
-        if settings.known is not None:
-            names = getattr(settings.known, "sample_names", settings.known_names)
-            settings = replace(settings, known=on_axis(settings.known, self.data), known_names=names)
-        self.settings, kind = settings, kind or solver_class(settings)
+    def __init__(
+        self, data: Any, settings: Settings, model: Model | None = None, kind: type[Solver] | None = None
+    ) -> None:
+        self.data, kind = as_dataset(data), kind or settings.declared_method.solver
+        settings = on_data(settings, self.data)
+        self.model = model or Model.of(self.data, settings)
+        self.settings = settings.but(loss="kl" if self.model.is_counts else "squared")
         samples, features = self.data.matrix.shape
-        all_held = settings.use_known == "hold" and settings.known is not None and len(settings.known) == settings.rank
-        if settings.rank > (features if all_held else min(samples, features)):
+        if settings.rank > (features if self.model.held == settings.rank else min(samples, features)):
             raise InputError(
                 f"Rank {settings.rank} is above the smaller side of the data ({samples} samples × {features} "
                 f"features). Choose a rank of at most {min(samples, features)}, or load more samples."
             )
-        self.problem = Problem(self.data.matrix, kind.rounds_data)
-        self.solver = kind(self.problem, settings, np.random.default_rng(settings.seed))
-        if self.solver.held:
-            self.problem.held = unit(settings.known)
+        self.problem = kind.problem_for(self.data.matrix, self.model)
+        self.solver = kind(self.problem, self.settings, np.random.default_rng(settings.seed))
         self.max_iter = self.solver.budget() if settings.max_iter is None else settings.max_iter
         self.steps, self.threads, self.clock = 0, cores(), [(0, 0.0)]
         self.verdict: str | None = None  # the solver's reason for stopping here
@@ -61,7 +71,22 @@ class Loop:
     @property
     def stop_reason(self) -> str | None:
         """Why the run ended, in a sentence; None while it has not."""
-        return self.verdict or (f"It reached its limit of {self.max_iter:,} steps." if self.finished else None)
+        if not self.finished:
+            return None
+        if "shortfall" not in self._cache:
+            is_in_doubt = self.steps and not self.converged
+            self._cache["shortfall"] = self.solver.shortfall(self.working_traces) if is_in_doubt else None
+        reason = self.verdict or f"It reached its limit of {self.max_iter:,} steps."
+        return " ".join(filter(None, [reason, self._cache["shortfall"]]))
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.verdict and self.verdict.startswith((CONVERGED, EXACT_FIT, CHAINS_CONVERGED)))
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether it has ended well above a cost that HALS can reach from there."""
+        return bool(self.stop_reason and self._cache.get("shortfall"))
 
     def advance(self, steps: int = 1) -> Self:
         """Take exactly ``steps`` more steps, even if the run has finished."""
@@ -106,7 +131,7 @@ class Loop:
     @property
     def nbytes(self) -> int:
         """About how much memory the run holds, apart from its data."""
-        return self.problem.grid.values.nbytes + self.solver.nbytes + 16 * self.steps * self.settings.chains
+        return self.problem.nbytes + self.solver.nbytes + 16 * self.steps * self.settings.chains
 
     @property
     def seconds(self) -> float:
@@ -121,8 +146,14 @@ class Loop:
     @property
     def trace(self) -> dict[str, Array]:
         """A value a step (for Gibbs, a row a chain), in the data's units."""
-        traces, scale = self.working_traces, self.problem.scale
-        return {name: traces[..., i] * scale**power for i, (name, power) in enumerate(self.solver.traces.items())}
+        traces, units = self.working_traces, self.problem.trace_units
+        return {name: traces[..., i] * units[name] for i, name in enumerate(self.solver.traces)}
+
+    def relative_errors(self, trace: dict[str, Array]) -> Array:
+        """‖V − WH‖ / ‖V‖ at each step of a :attr:`trace`, weighted by any errors; for Gibbs, the first chain's."""
+        problem = self.problem
+        squares = trace["sigma2"] * problem.grid.observed if self.model.is_counts else trace["objective"]
+        return np.sqrt(np.atleast_2d(squares)[0] / problem.grid.energy) / problem.noise_unit
 
     def _for_user(self, weights: Array, bases: Array) -> tuple[Array, Array]:
         weights, bases = normalised(weights, bases)
@@ -149,14 +180,16 @@ class Loop:
 
     def copy(self) -> Self:
         """A run in the same state, which goes on without touching this one. They share only the data."""
-        twin = type(self)(self.data, self.settings, type(self.solver))
+        twin = type(self)(self.data, self.settings, self.model, type(self.solver))
         twin.resume(self.working_traces, self.solver.state())
         twin.max_iter, twin.least, twin.verdict, twin.clock = self.max_iter, self.least, self.verdict, [*self.clock]
         return twin
 
     def resume(self, traces: Array, state: dict[str, Array]) -> None:
         """Take up a saved run's place."""
-        if (*traces.shape[:-2], 0, traces.shape[-1]) != self.working_traces.shape:
+        if (*traces.shape[:-2], 0, traces.shape[-1]) != self.working_traces.shape or traces.dtype != float:
             raise ValueError("the traces do not fit the method")
-        self.solver.restore(state)
+        if self.solver.samples and not np.isfinite(traces).all():
+            raise ValueError("some traces are not numbers")
+        self.solver.restore(state, traces.shape[-2])
         self._traces, self.steps, self._cache = [traces], traces.shape[-2], {}

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmf_core.dataset import Array, Dataset
 from nmf_core.matching import match
-from nmf_core.settings import Settings
+from nmf_core.methods.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def _references(data: Dataset, settings: Settings, bases: Array) -> dict[int, Re
         names = settings.known_names or tuple(f"known spectrum {i + 1}" for i in range(len(rows)))
         if settings.use_known == "hold":
             return {k: Reference(k, names[k], row, 0.0) for k, row in enumerate(rows)}
-    elif data.truth:
+    elif data.truth and data.truth.bases.shape[1:] == bases.shape[1:] and np.isfinite(data.truth.bases).all():
         rows, names = data.truth.bases, ("the truth",) * len(data.truth.bases)
     else:
         return {}
@@ -130,6 +130,16 @@ def sample_place(data: Dataset, index: int) -> str:
     """The sample's name, with its pixel if it is on a map."""
     pixel = _place(map_coordinates(data), index)
     return f"{data.sample_name(index)} ({pixel})" if pixel else data.sample_name(index)
+
+
+def spikes_note(data: Dataset, spikes: Array) -> str:
+    """Where the spikes that were set aside are; empty if there are none."""
+    if not len(spikes):
+        return ""
+    firsts = spikes[np.r_[True, (np.diff(spikes, axis=0) != (0, 1)).any(axis=1)]]  # of each run of channels
+    places = "; ".join(f"{data.sample_name(i)} at {feature_place(data, j)}" for i, j in firsts[:3].tolist())
+    count = f"{len(firsts):,} ({len(spikes):,} entries)" if len(spikes) > len(firsts) else f"{len(firsts):,}"
+    return f"Spikes, set aside as missing: {count}, in {places}{'; and others' * (len(firsts) > 3)}."
 
 
 def _place(coordinates: dict[str, Array], index: int) -> str:

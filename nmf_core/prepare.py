@@ -12,7 +12,7 @@ import numpy as np
 
 from nmf_core.dataset import Array, Dataset, Truth
 from nmf_core.errors import InputError
-from nmf_core.readers.resampling import SIZES, fitted, resample
+from nmf_core.readers.resampling import SIZES, fitted, resample, resample_errors
 
 BASELINES = {
     "rubberband": "Rubber band (never negative)",
@@ -51,6 +51,7 @@ def drop_samples(data: Dataset, indices: Iterable[int]) -> Dataset:
         data,
         step,
         data.matrix[kept],
+        errors=_errors(data, lambda errors: errors[kept]),
         sample_names=tuple(data.sample_name(int(index)) for index in np.flatnonzero(kept)),
         labels={name: [values[i] for i in np.flatnonzero(kept)] for name, values in data.labels.items()},
         truth=data.truth and replace(data.truth, weights=data.truth.weights[kept]),
@@ -72,25 +73,34 @@ def bin_channels(data: Dataset, factor: int) -> Dataset:
             sums = np.add.reduceat(np.where(known, values, 0), starts, axis=-1)
             return sums / np.add.reduceat(known, starts, axis=-1, dtype=int)
 
+    def errors_of_means(errors: Array) -> Array:
+        counts = np.add.reduceat(~np.isnan(errors), starts, axis=-1, dtype=int)
+        return np.sqrt(means(errors**2) / np.maximum(counts, 1))
+
     step = {"step": "bin_channels", "factor": factor}
-    return _after(data, step, means(data.matrix), axis=means(data.positions))
+    return _after(data, step, means(_measured(data)), axis=means(data.positions), errors=_errors(data, errors_of_means))
 
 
 def resize(data: Dataset, size: int) -> Dataset:
     """Reduce images, or the grid of a map, to at most ``size`` on the longer side, by averaging."""
     size = _whole(size, "The size", 1, 2**31)
     step = {"step": "resize", "size": size}
-    if data.image_shape:
-        shape = fitted(data.image_shape, size)
-        images = resample(np.moveaxis(data.matrix.reshape(-1, *data.image_shape), 0, -1), shape)
-        matrix = np.ascontiguousarray(images.reshape(-1, len(data.matrix)).T)
-        return _after(data, step, matrix, image_shape=images.shape[:-1])
-    if not data.map_shape:
+    if not (data.image_shape or data.map_shape):
         raise InputError("Only images and maps can be resized. Bin the channels of spectra instead.")
-    shape = fitted(data.map_shape, size)
-    matrix = resample(data.matrix.reshape(*data.map_shape, -1), shape).reshape(-1, data.matrix.shape[1])
-    merged: dict[str, Any] = {} if shape == data.map_shape else {"sample_names": (), "labels": {}}
-    return _after(data, step, matrix, map_shape=shape, **merged)
+    grid = data.image_shape or data.map_shape or ()
+    shape = fitted(grid, size)
+
+    def reduced(values: Array, average: Callable[[Array, tuple[int, ...]], Array]) -> Array:
+        if not data.image_shape:
+            return average(values.reshape(*grid, -1), shape).reshape(-1, values.shape[1])
+        images = average(np.moveaxis(values.reshape(-1, *grid), 0, -1), shape)
+        return np.ascontiguousarray(images.reshape(-1, len(values)).T)
+
+    changes: dict[str, Any] = {"image_shape": (*shape, *grid[2:])} if data.image_shape else {"map_shape": shape}
+    if not data.image_shape and shape != grid:
+        changes |= {"sample_names": (), "labels": {}}
+    errors = _errors(data, lambda errors: reduced(errors, resample_errors))
+    return _after(data, step, reduced(_measured(data), resample), errors=errors, **changes)
 
 
 def remove_baseline(data: Dataset, method: str = "rubberband", progress: Progress = None) -> Dataset:
@@ -123,8 +133,9 @@ def normalise(data: Dataset, method: str = "area") -> Dataset:
     else:
         power, known = 1 if method == "area" else 2, np.maximum((~np.isnan(sizes)).sum(axis=1), 1)
         norms = (np.nansum(sizes**power, axis=1) * sizes.shape[1] / known) ** (1 / power)
-    matrix = data.matrix / np.where(norms > 0, norms, 1)[:, None]
-    return _after(data, {"step": "normalise", "method": method}, matrix)
+    norms = np.where(norms > 0, norms, 1)[:, None]
+    step = {"step": "normalise", "method": method}
+    return _after(data, step, data.matrix / norms, errors=_errors(data, lambda errors: errors / norms))
 
 
 def absorbance(data: Dataset, percent: bool | None = None) -> Dataset:
@@ -141,10 +152,11 @@ def absorbance(data: Dataset, percent: bool | None = None) -> Dataset:
     if 2 * (data.matrix > 2 * full).sum() > positive.sum():
         raise InputError(f"These are not transmittances: most are above {2 * full}. Divide by a reference first.")
     matrix = np.log10(full / np.where(positive, data.matrix, np.nan))
+    errors = _errors(data, lambda errors: errors / (np.log(10) * np.where(positive, data.matrix, np.nan)))
     lost = (data.matrix <= 0).sum()
     notes = (*data.notes, f"Transmittances of 0 or less, now missing: {lost:,}.") if lost else data.notes
     step = {"step": "absorbance", "percent": bool(percent)}
-    return _after(data, step, matrix, value_name="Absorbance", notes=notes)
+    return _after(data, step, matrix, value_name="Absorbance", notes=notes, errors=errors)
 
 
 STEPS: dict[str, Callable[..., Dataset]] = {
@@ -182,6 +194,16 @@ def _after(data: Dataset, step: dict[str, Any], matrix: Array, **changes: Any) -
     return replace(data, matrix=matrix, preparation=(*data.preparation, step), **changes)
 
 
+def _measured(data: Dataset) -> Array:
+    """The matrix for averaging. An entry whose error is unknown counts as missing, as it does in a fit."""
+    return data.matrix if data.errors is None else np.where(np.isfinite(data.errors), data.matrix, np.nan)
+
+
+def _errors(data: Dataset, follow: Callable[[Array], Array]) -> Array | None:
+    """The given errors after a step, to first order and for independent entries. ``follow`` gets NaN at the gaps."""
+    return None if data.errors is None else follow(np.where(np.isnan(_measured(data)), np.nan, data.errors))
+
+
 def _whole(value: Any, what: str, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"{what} must be a whole number from {low} to {high:,}, not {value!r}.")
@@ -210,8 +232,9 @@ def _select(data: Dataset, name: str, low: Any, high: Any, inside: bool) -> Data
     truth = None
     if data.truth and (lengths := np.linalg.norm(data.truth.bases[:, kept], axis=1)).all():
         truth = Truth(data.truth.bases[:, kept] / lengths[:, None], data.truth.weights * lengths, data.truth.sigma2)
+    errors = _errors(data, lambda errors: errors.compress(kept, axis=1))
     step = {"step": name, "low": low, "high": high}
-    return _after(data, step, data.matrix.compress(kept, axis=1), axis=x[kept], truth=truth)
+    return _after(data, step, data.matrix.compress(kept, axis=1), axis=x[kept], truth=truth, errors=errors)
 
 
 def _rubber_bands(x: Array, rows: Array) -> Array:

@@ -1,16 +1,24 @@
 """A run as users meet it: the loop, together with what can be made of it."""
 
 from os import PathLike
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from nmf_core import naming, storage
+from nmf_core.analysis.comparison import relative_error
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.analysis.residuals import ResidualCheck, check_residuals
 from nmf_core.dataset import Array
+from nmf_core.errors import InputError
 from nmf_core.loop import Loop
-from nmf_core.matching import normalised
-from nmf_core.settings import Settings
+from nmf_core.methods.settings import Settings
+from nmf_core.readers.spectra import listing
 
+if TYPE_CHECKING:
+    from nmf_core.methods.gibbs.method import Gibbs
+
+_DEAD = 1e-9  # of the signal: a share that only rounding or the floor of the multiplicative rule keeps above zero
 _FEWEST_SWEEPS = 8  # diagnostics need four draws after warm-up, which is half of a short run
 
 
@@ -38,19 +46,77 @@ class Run(Loop):
         if index == 0:
             return self.weights, self.bases
         post = self.posterior(solution=index)
-        weights, bases = normalised(post.weights.mean.T, post.bases.mean)
-        return weights.T, bases
+        return self._for_user(*cast("Gibbs", self.solver).history.estimate(self.working_traces, post.found, index))
+
+    def finish(self) -> "Run":
+        """For multiplicative updates: a new run, in which HALS goes on from their end."""
+        if not self.finishing_options:
+            raise InputError('Only a run of method="mu" can be finished by HALS.')
+        return Run(self.data, self.settings.but(**self.finishing_options), self.model).proceed()
+
+    @property
+    def finishing_options(self) -> dict[str, Any]:
+        """What :meth:`finish` changes in the settings; empty for a method that needs no finishing."""
+        return {"method": "hals", "mu_steps": self.steps, "max_iter": None} if self.settings.method == "mu" else {}
 
     def check_residuals(self) -> ResidualCheck:
         """Whether what is left over looks like the noise that the model assumes."""
         if "residuals" not in self._cache:
-            self._cache["residuals"] = check_residuals(self)
+            model = self.posterior().with_noise_fixed() if self.has_posterior else self.model
+            self._cache["residuals"] = check_residuals(self, model)
         return self._cache["residuals"]
 
     @property
     def shares(self) -> Array:
         """Each component's part of the model's total signal. They sum to one."""
         return naming.shares(self.weights, self.bases)
+
+    @property
+    def dead(self) -> Array:
+        """The components that carry no signal: zero, or for Gibbs no more than noise would give."""
+        if self.has_posterior:
+            solver = cast("Gibbs", self.solver)
+            if "surplus" not in self._cache:
+                self._cache["surplus"] = solver.history.solutions(self.working_traces).surplus_in(0)
+            return np.flatnonzero(self._cache["surplus"])
+        return np.flatnonzero(self.shares < _DEAD)
+
+    @property
+    def stop_reason(self) -> str | None:
+        """Why the run ended, and which components it ended without; None while it has not."""
+        reason = "It collapsed." if self.finished and self._has_collapsed else super().stop_reason
+        return f"{reason} {self._dead_note()}" if reason and not self.solver.samples and len(self.dead) else reason
+
+    @property
+    def _has_collapsed(self) -> bool:
+        return not self.solver.samples and len(self.dead) == self.settings.rank
+
+    @property
+    def converged(self) -> bool:
+        """Whether it stopped because it had reached what it was after."""
+        return super().converged and not self._has_collapsed
+
+    def _dead_note(self) -> str:
+        dead, names = self.dead, listing([str(k + 1) for k in self.dead], 12)
+        who = (
+            "Every component is"
+            if len(dead) == self.settings.rank
+            else f"Components {names} are"
+            if len(dead) > 1
+            else f"Component {names} is"
+        )
+        what = "no more than noise would give" if self.has_posterior else "no signal"
+        return f"{who} dead, with {what}. Lower the rank, or weaken any prior or sparsity."
+
+    @property
+    def spikes(self) -> Array:
+        """(count, 2): the (sample, feature) of each entry that was set aside as a spike."""
+        return self.model.spikes.copy()
+
+    @property
+    def relative_error(self) -> float:
+        """‖V − WH‖ / ‖V‖ over the entries that were fitted."""
+        return relative_error(self.model.observed(self.data.matrix), self.weights, self.bases)
 
     @property
     def blank_samples(self) -> Array:
@@ -63,8 +129,9 @@ class Run(Loop):
 
     @property
     def notes(self) -> list[str]:
-        """What a reader of the results should know about the data."""
-        data, notes = self.data, []
+        """What a reader of the results should know about the data, the model and the settings."""
+        data = self.data
+        notes = [] if data.source else list(data.notes)  # data made in memory have no reader to tell them
         names = {"sample": data.sample_name, "feature": lambda i: naming.feature_place(data, i)}
         for (noun, name), blanks in zip(names.items(), (self.blank_samples, self.blank_features), strict=True):
             if len(blanks):
@@ -74,9 +141,10 @@ class Run(Loop):
                 notes.append(
                     f"{len(blanks):,} blank {noun}{'s' * (len(blanks) > 1)}, shown as zero and not fitted: {some}."
                 )
-        if missing := len(self.problem.grid.columns):
+        if (missing := len(self.problem.grid.columns) - len(self.model.spikes)) > 0:
             notes.append(f"Missing entries, left out of the fit: {missing:,}.")
-        return notes
+        notes += [*filter(None, [naming.spikes_note(data, self.model.spikes)]), *self.model.notes, *self.settings.notes]
+        return [*notes, self._dead_note()] if self.steps and len(self.dead) else notes
 
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
         """Write the data, the settings and the run's whole state. If that fails, an existing file is kept."""
@@ -85,7 +153,7 @@ class Run(Loop):
 
 def start(data: Any, rank: int, method: str = "mu", **options: Any) -> Run:
     """A run before its first step. Takes the same arguments as :func:`fit`."""
-    return Run(data, Settings.of(rank=rank, method=method, **options))
+    return Run(data, Settings(rank, method, **options))
 
 
 def fit(data: Any, rank: int, method: str = "mu", **options: Any) -> Run:
@@ -95,7 +163,7 @@ def fit(data: Any, rank: int, method: str = "mu", **options: Any) -> Run:
         data: a :class:`Dataset`, or an array (samples, features). NaN is missing.
         rank: the number of components.
         method: "mu", "gibbs", "hals", "icm" or "minvol".
-        **options: the fields of :class:`Settings`, such as ``seed``, ``max_iter``, ``tol`` and ``init``.
+        **options: those that docs/api.md lists, such as ``seed``, ``max_iter``, ``tol`` and ``init``.
 
     Raises:
         InputError: if the data or an option cannot be used.

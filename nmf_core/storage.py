@@ -14,11 +14,14 @@ import numpy as np
 from nmf_core.dataset import Array, Dataset, Truth
 from nmf_core.errors import InputError
 from nmf_core.limits import MAX_ENTRIES
-from nmf_core.loop import Loop
-from nmf_core.model.problem import Problem
-from nmf_core.settings import Settings
+from nmf_core.loop import Loop, on_data
+from nmf_core.methods.settings import Settings
+from nmf_core.model import Model
+from nmf_core.model.spikes import NO_SPIKES
+from nmf_core.options import MAX_STEPS
 
-FORMAT, VERSION = "nmf-explorer-run", 1
+FORMAT, VERSION = "nmf-explorer-run", 2
+#: Bytes that a file may unpack to beyond its own size. ``save`` does not compress, so its files always open.
 MAX_UNPACKED = 32 * MAX_ENTRIES
 
 L = TypeVar("L", bound=Loop)
@@ -29,6 +32,8 @@ def _encode(value: Any, name: str, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[name] = value
         return {"array": name}
+    if isinstance(value, Settings):
+        return {option: _encode(own, f"{name}/{option}", arrays) for option, own in value.values.items()}
     if is_dataclass(value):
         return {f.name: _encode(getattr(value, f.name), f"{name}/{f.name}", arrays) for f in fields(value)}
     if isinstance(value, tuple) and value and isinstance(value[0], np.ndarray):
@@ -43,8 +48,10 @@ def _decode(value: Any, arrays: dict[str, Array]) -> Any:
 
 
 def save(run: Loop, file: str | PathLike[str] | IO[bytes]) -> None:
-    now = Problem(run.data.matrix, run.solver.rounds_data)  # a run shares its matrix with the caller
-    if now.scale != run.problem.scale or not np.array_equal(now.grid.values, run.problem.grid.values):
+    now = run.solver.problem_for(run.data.matrix, run.model)  # a run shares its matrix with the caller
+    then = run.problem
+    has_same_errors = now.precision is None or np.array_equal(now.precision, then.weighted.precision)
+    if now.scale != then.scale or not np.array_equal(now.grid.values, then.grid.values) or not has_same_errors:
         raise InputError("The data were changed in place after the run began. Fit a copy, or undo the change.")
     del now
     if not isinstance(file, str | PathLike):
@@ -69,6 +76,7 @@ def _write(run: Loop, file: IO[bytes]) -> None:
         "clock": np.array(run.clock),
         "bases": run.bases,
         "weights": run.weights,
+        "spikes": run.model.spikes,
     }
     header = {
         "format": FORMAT,
@@ -93,14 +101,18 @@ def _write(run: Loop, file: IO[bytes]) -> None:
 def load(file: str | PathLike[str] | IO[bytes], kind: type[L]) -> L:
     try:
         with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+            own_size = archive.fp.seek(0, os.SEEK_END) if archive.fp else 0
+            if sum(member.file_size for member in archive.infolist()) > max(MAX_UNPACKED, own_size):
                 raise ValueError(f"it unpacks to more than {MAX_UNPACKED / 1e9:.1f} GB")
             header = json.loads(archive.read("run.json"))
             if header["format"] != FORMAT:
                 raise ValueError("it is of another format")
             if header["version"] <= VERSION:
                 names = [name for name in archive.namelist() if name.endswith(".npy")]
-                return _rebuild(header, {name[:-4]: _read_array(archive, name) for name in names}, kind)
+                arrays = {name[:-4]: _read_array(archive, name) for name in names}
+                if header["version"] == 1:
+                    _migrate_from_1(header, arrays)
+                return _rebuild(header, arrays, kind)
     except FileNotFoundError as error:
         raise InputError(f"There is no file {file}. Check the path.") from error
     except Exception as error:  # damage can surface in zipfile, zlib, json, NumPy or any check of ours
@@ -119,6 +131,16 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
     return array
 
 
+def _migrate_from_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """Version 1 fitted every spike, and its optimisers were not reviewed."""
+    header["settings"]["spikes"], arrays["spikes"] = "keep", NO_SPIKES
+    traces = arrays["traces"]
+    last_review = len(traces) - len(traces) % 25
+    arrays["state/review"] = np.array(
+        [traces[last_review - 1, -1] if traces.ndim == 2 and last_review else np.inf, 0, 0]
+    )
+
+
 def _rebuild(header: dict[str, Any], arrays: dict[str, Array], kind: type[L]) -> L:
     def decoded(values: dict[str, Any]) -> dict[str, Any]:
         return {name: _decode(value, arrays) for name, value in values.items()}
@@ -126,9 +148,18 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Array], kind: type[L]) ->
     described = decoded(header["data"])
     truth = described.pop("truth")
     data = Dataset(**described, truth=truth and Truth(**decoded(truth)))
-    run = kind(data, Settings(**decoded(header["settings"])))
+    settings, spikes, clock = on_data(Settings(**decoded(header["settings"])), data), arrays["spikes"], arrays["clock"]
+    if spikes.dtype.kind != "i" or spikes.shape[1:] != (2,) or ((spikes < 0) | (spikes >= data.matrix.shape)).any():
+        raise ValueError("its spikes lie outside the data")
+    run = kind(data, settings, Model.of(data, settings, spikes))
     run.resume(arrays["traces"], {name[6:]: array for name, array in arrays.items() if name.startswith("state/")})
     run.max_iter, run.verdict = int(header["max_iter"]), header["verdict"] and str(header["verdict"])
     run.least = int(header["least"])
-    run.clock = [(int(steps), float(seconds)) for steps, seconds in arrays["clock"]]
+    run.clock = [(int(steps), float(seconds)) for steps, seconds in clock]
+    if not (0 <= run.max_iter <= MAX_STEPS and run.clock[-1][0] == run.steps and np.isfinite(clock).all()):
+        raise ValueError("its counts of steps disagree")
+    if not all(
+        np.isfinite(factor).all() and (factor >= 0).all() for factor in (run.weights, run.bases, *run.current())
+    ):
+        raise ValueError("its factors are negative or not numbers")
     return run

@@ -1,11 +1,12 @@
-"""The settings that the app offers. One table serves the widgets, the address bar and the sweeps."""
+"""Controls: those of the core's options, and of generated data. They serve the widgets, the address and sweeps."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import nmf_core as nmf
-from nmf_core.settings import MAX_RANK, MAX_STEPS
+from nmf_core.methods import registry
+from nmf_core.options import Option
 
 
 @dataclass(frozen=True)
@@ -48,136 +49,27 @@ def in_words(value: Any) -> str:
     return "automatic" if value is None else str(value) if isinstance(value, int | str) else "given"
 
 
-METHODS = {
-    "mu": "Multiplicative updates",
-    "gibbs": "Bayesian (Gibbs)",
-    "hals": "HALS",
-    "icm": "MAP estimate (ICM)",
-    "minvol": "Minimum volume",
-}
-_POINT, _BAYES = ("mu", "hals", "icm", "minvol"), ("gibbs", "icm")
-
-SETTINGS = {
-    control.name: control
-    for control in (
-        Control(
-            "method",
-            "Method",
-            "mu",
-            "Multiplicative updates are the classic, Bayesian gives error bars, "
-            "HALS is fastest, and minimum volume seeks pure spectra.",
-            METHODS,
-        ),
-        Control("rank", "Rank", 3, "How many components to find; the Rank page helps you choose.", span=(1, MAX_RANK)),
-        Control(
-            "seed",
-            "Seed",
-            0,
-            "Another seed gives another random start, and the same seed the same result.",
-            span=(0, 10**9),
-        ),
-        Control(
-            "init",
-            "Start",
-            "auto",
-            "Where the factors begin: at random, from the SVD, or from the purest samples.",
-            {"auto": "Default", "random": "Random", "nndsvd": "NNDSVD", "spa": "SPA"},
-        ),
-        Control(
-            "max_iter",
-            "Most steps",
-            None,
-            "The run ends here if it has not converged; leave it empty for a limit that suits the data.",
-            span=(1, MAX_STEPS),
-        ),
-        Control(
-            "prior_strength",
-            "Prior strength",
-            1.0,
-            "Multiplies the rates of the exponential priors: larger values pull bases and weights towards zero.",
-            (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0),
-            methods=_BAYES,
-        ),
-        Control(
-            "noise_shape",
-            "Shape of the prior on σ²",
-            1.0,
-            "Each unit counts like two extra entries with no error, so large values favour a small σ².",
-            (0.1, 1.0, 10.0, 100.0, 1000.0),
-            methods=_BAYES,
-        ),
-        Control(
-            "noise",
-            "Noise",
-            "single",
-            "Give each channel or pixel its own σ² when some are noisier than others.",
-            {"single": "One σ² for all", "feature": "One σ² for each feature"},
-            methods=("gibbs",),
-        ),
-        Control(
-            "moves",
-            "Moves",
-            "auto",
-            "Automatic adds shear moves, which mix far faster than the textbook sampler on clean data.",
-            {"auto": "Automatic", "textbook": "Textbook Gibbs"},
-            methods=("gibbs",),
-        ),
-        Control(
-            "chains",
-            "Chains",
-            4,
-            "Independent samplers; it takes several to tell whether they have converged.",
-            span=(1, 8),
-            methods=("gibbs",),
-        ),
-        Control(
-            "loss",
-            "Loss",
-            "squared",
-            "Squared error suits even noise, and Kullback–Leibler suits counts.",
-            {"squared": "Squared error", "kl": "Kullback–Leibler"},
-            methods=("mu",),
-        ),
-        Control(
-            "volume",
-            "Volume penalty",
-            1.0,
-            "Larger values draw the bases more tightly around the samples.",
-            (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
-            methods=("minvol",),
-        ),
-        Control(
-            "bases_sparsity",
-            "Sparsity of the bases",
-            0.0,
-            "Larger values set more of each basis to zero, at some cost in fit.",
-            span=(0.0, 1.0, 0.05),
-            methods=_POINT,
-        ),
-        Control(
-            "weights_sparsity",
-            "Sparsity of the weights",
-            0.0,
-            "Larger values explain each sample with fewer components, at some cost in fit.",
-            span=(0.0, 1.0, 0.05),
-            methods=_POINT,
-        ),
-        Control(
-            "tol",
-            "Stop early",
-            1e-6,
-            "Whether the run ends once it has converged, or takes all its steps.",
-            {1e-6: "When converged", 1e-9: "When tightly converged", 0.0: "Never"},
-        ),
-        Control(
-            "use_known",
-            "Use them to",
-            "hold",
-            "Known spectra can stay fixed, serve as the start, or only be drawn beside the result.",
-            {"hold": "Hold fixed", "start": "Start from", "match": "Compare only"},
-        ),
+def _control(option: Option) -> Control:
+    offered = option.offered or option.choices
+    return Control(
+        name=option.name,
+        label=option.label,
+        default=option.default,
+        help=option.help,
+        options=offered or (),
+        span=() if offered else option.span or option.limits,
+        methods=tuple(name for name, method in registry.methods().items() if method.takes(option.name)),
     )
-}
+
+
+#: Both follow from the core's declarations, so a new method or option needs no change here.
+METHODS = {name: method.title for name, method in registry.methods().items()}
+SETTINGS = {name: _control(option) for name, option in registry.options().items() if option.panel}
+
+
+def in_panel(panel: str) -> list[str]:
+    return [name for name in SETTINGS if registry.options()[name].panel == panel]
+
 
 _GENERATOR = (
     Control(

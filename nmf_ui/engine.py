@@ -5,25 +5,30 @@ import subprocess
 import sys
 import threading
 import time
-from typing import Any
+
+import numpy as np
 
 import nmf_core as nmf
+from nmf_core.compiled.products import link
+from nmf_core.methods import registry
+from nmf_core.methods.gibbs import draws
 
-_OPTIMISERS: dict[str, dict[str, Any]] = {name: {"method": name} for name in ("mu", "hals", "icm", "minvol")}
-_OPTIMISERS["kl"] = {"loss": "kl"}
-_READY = {name: threading.Event() for name in (*_OPTIMISERS, "gibbs")}
+# Optimisers first: a sampler takes longest, and a second process compiles it meanwhile.
+_METHODS = sorted(registry.methods().values(), key=lambda method: method.samples)
+_READY = {method.name: threading.Event() for method in _METHODS}
 _STARTED = threading.Lock()
 _COLD = threading.Event()
 
-# Compiles Gibbs into the cache. Its input is a pipe from the server, which closes however the server ends.
+# Compiles into the cache. Its input is a pipe from the server, which closes however the server ends.
 _HELPER = """
 import os, signal, sys, threading
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
-sys.path[:] = sys.argv[1:]
-import nmf_core
-nmf_core.start([[1]], 1, "gibbs")
+noises, names, sys.path[:] = sys.argv[1].split(), sys.argv[2].split(), sys.argv[3:]
+from nmf_ui import engine
+engine.compile_for(noises, names)
 """
+_USUAL, _OTHERS = ["single"], ["counts", "errors"]
 
 
 def start() -> None:
@@ -36,49 +41,70 @@ def progress() -> float:
 
 
 def is_ready() -> bool:
+    """Whether every method is loaded for even noise. Other likelihoods load when first used."""
     return progress() == 1
 
 
 def is_compiling() -> bool:
-    return _COLD.is_set() and not is_ready()
+    return _COLD.is_set()
 
 
-def wait(name: str = "gibbs") -> None:
-    """Block until a solver is loaded. Gibbs is the last."""
+def wait(method: str = _METHODS[-1].name) -> None:
+    """Block until a method is loaded; by default, until all are."""
     start()
-    _READY[name].wait()
+    _READY[method].wait()
 
 
-def _load_all() -> None:
+def compile_for(noises: list[str], names: list[str]) -> None:
+    """Start each method under each likelihood that it takes, which compiles its steps or loads them."""
+    matrix = np.arange(12.0).reshape(4, 3)
+    for noise in noises:
+        data, loss = (
+            nmf.Dataset(matrix, errors=np.ones(3) if noise == "errors" else None),
+            "kl" if noise == "counts" else "squared",
+        )
+        for name in names:
+            if loss in registry.methods()[name].rules:
+                nmf.start(data, 2, name, loss=loss)
+
+
+def _helper(noises: list[str], names: list[str]) -> subprocess.Popen[bytes]:
+    """numba compiles on one core and holds the interpreter meanwhile, so some of it goes to another process."""
+    return subprocess.Popen(
+        [sys.executable, "-c", _HELPER, " ".join(noises), " ".join(names), *sys.path], stdin=subprocess.PIPE
+    )
+
+
+def _load_all(is_ahead: bool = False) -> None:
+    """``is_ahead``: nobody is being served, so this process may as well compile too."""
+    optimisers, samplers = ([m.name for m in _METHODS if m.samples == samples] for samples in (False, True))
     try:
-        from nmf_core.compiled.products import was_cached
-
-        toy, helper = abs(nmf.example("toy").matrix), None
-        if not was_cached():  # numba compiles on one core, so a second process takes the largest kernel
+        if is_cold := not link():
             _COLD.set()
-            helper = subprocess.Popen([sys.executable, "-c", _HELPER, *sys.path], stdin=subprocess.PIPE)
+        helper = _helper(_USUAL + _OTHERS * is_ahead, samplers) if is_cold or is_ahead else None
         _limit_blas()
-        for name, options in _OPTIMISERS.items():
-            nmf.start(toy, 2, **options)
+        for name in optimisers:
+            compile_for(_USUAL + _OTHERS * is_ahead, [name])
             _READY[name].set()
-        _load_small_kernels()
+        _ = draws.entries(0, 1, 1), draws.variances(1, 1, 1, 1, 1)
         if helper:
             helper.wait()
-        run = nmf.fit(toy, 2, "gibbs", max_iter=40)
-        _READY["gibbs"].set()
+        runs = [nmf.fit(abs(nmf.example("toy").matrix), 2, name, max_iter=40) for name in samplers]
+        for name in samplers:
+            _READY[name].set()
         time.sleep(0 if helper else 2)  # the first page is being drawn about now, and needs the interpreter more
-        _ = run.posterior().ambiguity(), run.posterior().verdict  # the second imports arviz-stats, which is slow
+        _ = (
+            runs[0].posterior().ambiguity(),
+            runs[0].posterior().verdict,
+        )  # the second imports arviz-stats, which is slow
         _limit_blas()
         gc.freeze()  # what is loaded by now stays, and collections need not visit it
+        if is_cold and not is_ahead:
+            _helper(_OTHERS, optimisers + samplers).wait()
     finally:  # if loading failed, each run meets the error itself and reports it
+        _COLD.clear()
         for event in _READY.values():
             event.set()
-
-
-def _load_small_kernels() -> None:
-    from nmf_core.methods.gibbs import draws
-
-    _ = draws.entries(0, 1, 1), draws.variances(1, 1, 1, 1, 1)
 
 
 def _limit_blas() -> None:
@@ -89,4 +115,4 @@ def _limit_blas() -> None:
 
 
 if __name__ == "__main__":  # compile ahead of the first visit
-    _load_all()
+    _load_all(is_ahead=True)

@@ -2,29 +2,32 @@
 
 import streamlit as st
 
-from nmf_core.analysis.comparison import relative_error
 from nmf_ui import widgets
 from nmf_ui.charts.components import MOST_SHOWN
 from nmf_ui.runtime import session
-from nmf_ui.views import downloads, playback, results
+from nmf_ui.views import downloads, noise, playback, results
 
-VIEWS = {"all": "Components", "one": "Build up one sample"}
+VIEWS = {"all": "Components", "one": "Build up one sample", "residuals": "Residuals"}
 
 visitor = session.visitor()
 run = playback.require_result(visitor, "The bases")
 if (standing := visitor.player.standing) and standing.caveat:
-    st.warning(standing.caveat, icon=":material/hourglass_top:")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning(standing.caveat, icon=":material/hourglass_top:")
+        if standing.finishing:
+            playback.finish_button(visitor)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     view = widgets.choice(st.segmented_control, "View", widgets.slot(visitor.view, "bases view"), VIEWS)
     by_share = results.order_toggle(visitor) if view == "all" else False
-    error = relative_error(run.data.matrix, run.weights, run.bases)
-    st.markdown(f"Relative error {error:.2%} after {run.steps:,} steps", width="stretch")
+    st.markdown(f"Relative error {run.relative_error:.2%} after {run.steps:,} steps", width="stretch")
     downloads.menu(visitor, by_share=by_share)
 
 if view == "all":
     results.overview(run, results.page_of(visitor, run.components(by_share=by_share), MOST_SHOWN))
+elif view == "residuals":
+    noise.residuals(visitor, run)
 else:
     results.one_sample(visitor, run)
-if run.notes:
-    st.caption(widgets.plain(" ".join(run.notes)))
+if notes := visitor.player.notes:
+    st.caption(widgets.plain(" ".join(notes)))

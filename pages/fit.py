@@ -10,7 +10,7 @@ visitor = session.visitor()
 with st.sidebar:
     settings.sidebar(visitor)
 
-player, is_sampler = visitor.player, visitor.experiment["method"] == "gibbs"
+player, is_sampler = visitor.player, visitor.experiment.method.samples
 player.wait_until_ready(0.2)
 if not player.playing:
     player.job.wait(0.2)  # a step or a pause is usually over by then, which saves drawing the page twice
@@ -18,7 +18,7 @@ if not player.playing:
 with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
     playback.buttons(visitor)
     st.space("stretch")
-    equations.popover(visitor.experiment.active_settings)
+    equations.popover(visitor.experiment.method, player.run.model if player.run else None)
     playback.keep_button(visitor, "Keep to compare")
     downloads.menu(visitor)
 
@@ -28,8 +28,11 @@ if player.error:
 else:
     kkt = widgets.slot(visitor.view, "kkt", False)
     playback.live_view(player, with_kkt=kkt.value and not is_sampler)
-    if not is_sampler:
-        hint = "It is zero only where no entry can change to lower the cost."
-        widgets.value(st.toggle, "Also chart the KKT residual", kkt, help=hint)
-    if player.run and player.run.notes:
-        st.caption(widgets.plain(" ".join(player.run.notes)))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if player.finished and player.standing and player.standing.finishing:
+            playback.finish_button(visitor)
+        if not is_sampler:
+            hint = "It is zero only where no entry can change to lower the cost."
+            widgets.value(st.toggle, "Also chart the KKT residual", kkt, help=hint)
+        if player.notes:
+            st.caption(widgets.plain(" ".join(player.notes)), width="stretch")

@@ -9,7 +9,7 @@ from nmf_ui.views import scan, studies
 
 visitor = session.visitor()
 if shown := scan.controls(visitor):
-    scan.findings(visitor, shown)
+    scan.findings(shown)
 else:
     st.info(
         f"Nothing has been scanned yet for {widgets.plain(visitor.setup.data.name)}. A scan hides a fifth of the "

@@ -14,7 +14,7 @@ from nmf_ui.views import downloads, noise, playback, posterior, results
 LEVELS = {level: f"{level:.0%}" for level in (0.5, 0.68, 0.8, 0.9, 0.95, 0.99)}
 
 visitor = session.visitor()
-if visitor.experiment["method"] != "gibbs":
+if not visitor.experiment.method.samples:
     st.info(
         "Error bars come from the Bayesian method. The one you chose gives a single best guess.",
         icon=":material/info:",
@@ -66,7 +66,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     downloads.menu(visitor, solution, by_share)
 
 if shown == "noise":
-    noise.noise(visitor, run, post)
+    noise.residuals(visitor, run, post)
 elif shown == "missing":
     noise.missing(visitor, post)
 else:

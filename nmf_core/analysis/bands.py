@@ -86,3 +86,19 @@ class Band:
     @property
     def draws(self) -> Array:
         return self.convert(self.stored)
+
+
+class Prediction(Band):
+    """A band of simulated ``readings`` (draws, features), whose mean is the model's and so free of their noise."""
+
+    def __init__(
+        self, readings: Array, mean: Array, convert: Callable[[Array], Array], level: float, are_counts: bool
+    ) -> None:
+        super().__init__(readings[None], convert, [0], level)
+        self._summary[0] = convert(mean)
+        if are_counts:
+            # Counts are whole, so a tail rarely holds just its share. What the lower one lacks goes to the upper.
+            ranked, columns = np.sort(readings, axis=0), np.arange(readings.shape[1])
+            lower = ranked[int((1 - level) / 2 * len(ranked))]
+            place = (ranked < lower).sum(axis=0) + int(np.ceil(level * len(ranked))) - 1
+            self._summary[2:] = convert(np.array([lower, ranked[np.minimum(place, len(ranked) - 1), columns]]))

@@ -4,19 +4,20 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 
 from nmf_core import naming
 from nmf_core.analysis.ambiguity import Ambiguity, explore
-from nmf_core.analysis.bands import Band, Range
+from nmf_core.analysis.bands import Band, Prediction, Range
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.loop import Loop
 from nmf_core.matching import match
 from nmf_core.methods.gibbs.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics, measure
 from nmf_core.methods.gibbs.solutions import reorder
+from nmf_core.model import Model
 
 if TYPE_CHECKING:
     from nmf_core.methods.gibbs.method import Gibbs
@@ -26,19 +27,21 @@ class Posterior:
     """Normalised, aligned draws from after warm-up. It does not change when the run goes on.
 
     Attributes:
-        bases, weights, sigma2: a :class:`Band` each. With one σ² a feature, ``sigma2`` is their mean
-            and ``feature_sigma2`` holds them all; otherwise that is None.
+        bases, weights, sigma2: a :class:`Band` each. With one σ² a feature or a sample, ``sigma2`` is their mean and
+            ``feature_sigma2`` or ``sample_sigma2`` holds them all; otherwise those are None. With given errors it
+            multiplies their squares. Counts have no σ², so for them it is the mean squared residual.
         solutions: the chains that found each solution, best fit first.
         solution, chains: the one that is summarised, and its chains.
     """
 
     def __init__(self, run: Loop) -> None:
-        if run.settings.method != "gibbs":
+        if not run.solver.samples:
             raise InputError('Only a Gibbs run has a posterior. Fit with method="gibbs".')
         history, traces = cast("Gibbs", run.solver).history, run.working_traces
         if not history.is_ready:
             raise InputError(f"After {run.steps} sweeps there are too few draws to summarise. Advance the run.")
         self.data, self.problem, self.settings, self.held = run.data, run.problem, run.settings, history.held
+        self.model = run.model
         self.sweeps, self.warmup, self.seconds = run.steps, history.warmup(run.steps), run.seconds
         self.found = history.solutions(traces)
         self.solutions = self.found.groups
@@ -54,12 +57,16 @@ class Posterior:
         if solution not in range(len(self.solutions)):
             raise InputError(f"The chains found {len(self.solutions)} solution(s), counted from 0; got {solution}.")
         self.level, self.solution, self.chains = level, solution, self.solutions[solution]
-        problem, square = self.problem, np.float64(self.problem.scale**2)
+        problem, square = self.problem, np.float64(self.problem.noise_unit**2)
         self.bases = Band(self._bases, problem.bases_out, self.chains, level, (1, problem.unmeasured_features))
         self.weights = Band(self._weights, problem.weights_out, self.chains, level, (0, problem.unmeasured_samples))
         self.sigma2 = Band(self._sigma2, lambda v: v * square, self.chains, level)
-        each = Band(self._variances, lambda v: problem.features_out(v) * square, self.chains, level)
-        self.feature_sigma2 = each if self._variances.size else None
+        self.feature_sigma2, self.sample_sigma2 = (
+            Band(self._variances, partial(_in_units, spread, square), self.chains, level)
+            if self.model.noise == noise
+            else None
+            for noise, spread in (("feature", problem.features_out), ("sample", problem.samples_out))
+        )
         self._ambiguity: Ambiguity | None = None
 
     def at(self, level: float = 0.95, solution: int = 0) -> "Posterior":
@@ -111,6 +118,10 @@ class Posterior:
         if self.converged:
             who = "The chains agree" if len(self.chains) > 1 else "The one chain agrees with itself"
             return f"Converged. {who}, with enough independent draws for the bands."
+        if self.status == "different" and self.found.is_slight:
+            where = _named(np.flatnonzero(self.found.apart))
+            count = len(self.solutions)
+            return f"The chains found {count} close solutions. They differ in {where}, by under 5°."
         if self.status == "different":
             shared = f"All chains share {_named(self.shared)}." if len(self.shared) else "They share no component."
             return f"The chains found {len(self.solutions)} different solutions, which are never averaged. {shared}"
@@ -149,7 +160,7 @@ class Posterior:
         if self._ambiguity is None:
             live = np.flatnonzero(~self.found.surplus_in(self.solution))
             weights, bases, own = explore(self.pairs, live, self.held, self.level, self.settings.seed, progress)
-            sigma, outer = np.sqrt(self.sigma2.mean), []
+            sigma, outer = self._typical_noise(), []
             sizes = np.linalg.norm(self.weights.mean, axis=0)[:, None] + sigma
             for band, (lower, upper), noise in ((self.bases, bases, sigma / sizes), (self.weights, weights, sigma)):
                 lower, upper = np.minimum(band.convert(lower), band.lower), np.maximum(band.convert(upper), band.upper)
@@ -161,37 +172,67 @@ class Posterior:
             self._ambiguity = Ambiguity(outer[0], outer[1], float(whole / inner), float(min(own / whole, 1)))
         return self._ambiguity
 
+    def _typical_noise(self) -> float:
+        """The standard deviation of an entry, in the data's units."""
+        errors = 1 if self.model.errors is None else np.nanmedian(self.model.errors)
+        return float(np.sqrt(self.sigma2.mean) * errors)
+
+    def with_noise_fixed(self) -> Model:
+        """The model with any uneven σ² at their posterior means, as given errors, which every method can fit."""
+        if each := self.feature_sigma2 or self.sample_sigma2:
+            errors = np.sqrt(each.mean if self.feature_sigma2 else each.mean[:, None])
+            return replace(self.model, noise="errors", errors=np.broadcast_to(errors, self.problem.shape))
+        return self.model
+
     def mode(self, progress: Callable[[float], None] | None = None) -> tuple[Array, Array]:
         """The point estimate (weights, bases): the peak that ICM climbs to from the posterior mean."""
-        start = self.weights.mean, self.bases.mean
-        known = self.settings.known if self.held else None
-        changes: dict[str, Any] = {"method": "icm", "noise": "single", "max_iter": 300, "tol": 1e-6}
-        return Loop(self.data, replace(self.settings, init=start, known=known, **changes)).complete(progress).current()
+        from nmf_core.methods.icm import NearestMode
 
-    def predict(self, sample: int) -> Band:
-        """What each entry of a sample would read if it were measured (again): the model plus noise."""
-        problem, (weights, bases) = (
-            self.problem,
-            self.pairs(max(min(400, 2**22 // self._bases[0, 0].size), 40)),
-        )
+        settings = self.settings.but(method="icm", init=(self.weights.mean, self.bases.mean), max_iter=300, tol=1e-6)
+        model = self.with_noise_fixed()
+        model = model if model.held else replace(model, known=None)  # spectra that were only a start
+        return Loop(self.data, settings, model, NearestMode).complete(progress).current()
+
+    def predict(self, sample: int) -> Prediction:
+        """What each entry of a sample would read if it were measured (again): the model plus its noise.
+
+        It is NaN for a feature that no sample has, since the data say nothing about that.
+        """
+        problem = self.problem
         if sample not in range(problem.shape[0]) or sample in problem.unmeasured_samples:
             raise InputError(f"Give the index, from 0, of a sample that has at least one measured entry; got {sample}.")
-        kept = np.searchsorted(problem.samples, sample)
-        if sample in problem.blank_samples:
-            values = np.zeros((len(bases), bases.shape[2]))
-        else:
-            rng = np.random.default_rng([self.settings.seed, sample])
-            variances = self._variances if self._variances.size else self._sigma2[..., None]
-            spread = np.sqrt(variances[rng.choice(self.chains, len(bases)), rng.choice(variances.shape[1], len(bases))])
-            noise = rng.standard_normal((len(bases), bases.shape[2])) * spread
-            values = np.einsum("dk,dkf->df", weights[:, :, kept], bases) + noise - noise.mean(axis=0)
-        return Band(
-            values[None],
-            lambda v: problem.features_out(v) * problem.scale,
-            [0],
-            self.level,
-            (0, problem.unmeasured_features),
+        weights, bases = self.pairs(max(min(400, 2**22 // self._bases[0, 0].size), 40))
+        means = readings = np.zeros((len(bases), bases.shape[2]))
+        if sample not in problem.blank_samples:
+            kept, rng = (
+                int(np.searchsorted(problem.samples, sample)),
+                np.random.default_rng([self.settings.seed, sample]),
+            )
+            means = np.einsum("dk,dkf->df", weights[:, :, kept], bases, dtype=float) * problem.scale
+            readings = (
+                rng.poisson(means).astype(float)
+                if self.model.is_counts
+                else means + self._noise(kept, means.shape, rng)
+            )
+
+        def convert(values: Array) -> Array:
+            whole = problem.features_out(values).copy()
+            whole[..., problem.unmeasured_features] = np.nan
+            return whole
+
+        return Prediction(readings, means.mean(axis=0), convert, self.level, self.model.is_counts)
+
+    def _noise(self, kept: int, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        """Draws of the Gaussian noise of one kept sample, (draws, kept features), in the data's units."""
+        problem, noise = self.problem, self.model.noise
+        variances = {"feature": self._variances, "sample": self._variances[..., kept : kept + 1]}.get(
+            noise, self._sigma2[..., None]
         )
+        spread = np.sqrt(variances[rng.choice(self.chains, shape[0]), rng.choice(variances.shape[1], shape[0])])
+        if self.model.errors is not None:
+            spread = spread * _errors_of(self.model.errors, problem.samples[kept], problem.features)
+        values = rng.standard_normal(shape) * spread * problem.noise_unit
+        return values - values.mean(axis=0)
 
     def coverage(self, band: Range) -> float:
         """For generated data: the share of the true bases' values inside a band on the bases."""
@@ -199,6 +240,20 @@ class Posterior:
             raise InputError("Coverage needs the true bases, which only generated data have.")
         true, found, _ = match(self.bases.mean, self.data.truth.bases)
         return Range(band.lower[found], band.upper[found]).coverage(self.data.truth.bases[true])
+
+
+def _errors_of(errors: Array, sample: int, features: Array) -> Array:
+    """A sample's given errors. Where it has none, those usual for the feature."""
+    own = errors[sample, features]
+    for place in np.flatnonzero(~(np.isfinite(own) & (own > 0))):
+        others = errors[:, features[place]]
+        usable = others[np.isfinite(others) & (others > 0)]
+        own[place] = np.median(usable) if len(usable) else 0
+    return own
+
+
+def _in_units(spread: Callable[[Array], Array], unit: float, values: Array) -> Array:
+    return spread(values) * unit
 
 
 def _named(indices: Array, noun: str = "component") -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -12,18 +13,24 @@ from nmf_core.analysis import evidence
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.dataset import Array, as_dataset
 from nmf_core.errors import InputError
-from nmf_core.loop import Loop
+from nmf_core.loop import Loop, on_data
+from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import leading_singular
-from nmf_core.model.problem import Problem, slabs
-from nmf_core.settings import Settings
+from nmf_core.model import Model
+from nmf_core.model.counts import are_whole
+from nmf_core.model.problem import Problem, deviance, slabs
 from nmf_core.threads import cores, spread
 
 FOLDS, _GROUPS, _ANNEALS = 5, 100, 4  # held-out entries are dealt into groups, which give the standard errors
+_FIRST_STEPS = 100  # of HALS before a fold's sampler: enough for its first search, which finds weak components
 
 
 @dataclass(frozen=True)
 class Score:
-    """How one rank did. Errors are mean squares an entry, in the data's units."""
+    """How one rank did. Errors are the model's misfit an entry: see ``RankScan.measure``.
+
+    The evidence is NaN for counts, whose likelihood the annealing cannot temper.
+    """
 
     rank: int
     groups: Array  # the held-out error of each group of entries
@@ -52,19 +59,25 @@ def _deal(shape: tuple[int, ...], groups: int, rng: np.random.Generator) -> Arra
     return folds if folds.shape == shape else folds.T
 
 
+def _fewest(settings: Settings) -> int:
+    return 1 if settings.known is None or settings.use_known == "match" else len(settings.known)
+
+
 class RankScan:
     """A scan over ranks. Another thread may read ``scores`` and ``progress`` as they grow, or cancel it."""
 
-    def __init__(self, data: Any, ranks: Iterable[int], seed: int = 0, effort: float = 1.0) -> None:
+    def __init__(self, data: Any, ranks: Iterable[int], seed: int = 0, effort: float = 1.0, **options: Any) -> None:
         self.data, self.seed, self.effort = as_dataset(data), seed, effort
         if not isinstance(ranks, Iterable):
             raise InputError(f"ranks must list the ranks to try, such as range(1, 7); got {ranks!r}.")
-        self.ranks, self.limit = (
-            sorted({Settings(rank, seed=seed).rank for rank in ranks}),
-            min(self.data.matrix.shape),
-        )
+        self.settings = on_data(Settings(1, "gibbs", seed=seed, **options), self.data)
+        self.fewest, self.limit = _fewest(self.settings), min(self.data.matrix.shape)
+        self.ranks = sorted({self.settings.but(rank=rank).rank for rank in ranks})
         if not self.ranks or self.ranks[-1] > self.limit:
             raise InputError(f"Give at least one rank to try, and none above {self.limit}, the data's smaller side.")
+        if self.ranks[0] < self.fewest:
+            raise InputError(f"There are {self.fewest} known spectra, so scan from rank {self.fewest}.")
+        self.model: Model | None = None  # decided when the scan starts
         self.scores: list[Score] = []
         self.scree: Array = np.zeros(0)  # the leading singular values
         self.progress, self.cancelled = 0.0, False
@@ -72,42 +85,62 @@ class RankScan:
     def cancel(self) -> None:
         self.cancelled = True
 
+    @property
+    def measure(self) -> str:
+        """What the errors are."""
+        noise = self.model.noise if self.model else "single"
+        return {"counts": "Mean deviance", "errors": "Mean squared error, in σ"}.get(noise, "Mean squared error")
+
     def run(self, threads: int | None = None) -> Self:
         """Score each rank, lowest first. If cancelled, keep those that are done."""
-        rng, problem = np.random.default_rng(self.seed), Problem(self.data.matrix)
-        self.scree = leading_singular(problem, self.ranks[-1] + 2, rng)[1] * problem.scale
-        self._count, self._lengths = problem.grid.observed, len(problem.samples) + len(problem.features)
-        self._group_count = int(np.clip(self._count // 4 // FOLDS * FOLDS, FOLDS, _GROUPS))
-        self._groups = _deal(problem.shape, self._group_count, rng)
-        del problem
-        jobs: list[Callable[[], Any]] = []
-        for rank in self.ranks:
-            jobs += [partial(self._anneal, rank, chain) for chain in range(_ANNEALS)]
-            jobs += [
-                *(partial(self._hold_out, rank, fold) for fold in range(FOLDS)),
-                partial(self._train, rank),
-            ]
-        results = []
-        try:
+        with suppress(CancelledError):
+            self._prepare()
+            anneals = 0 if self._model.is_counts else _ANNEALS
+            jobs: list[Callable[[], Any]] = []
+            for rank in self.ranks:
+                jobs += [partial(self._anneal, rank, chain) for chain in range(anneals)]
+                jobs += [*(partial(self._hold_out, rank, fold) for fold in range(FOLDS)), partial(self._train, rank)]
+            results = []
             for done, result in enumerate(spread(lambda job: job(), jobs, threads or cores()), 1):
                 results.append(result)
-                if len(results) == _ANNEALS + FOLDS + 1:
-                    self._score(self.ranks[len(self.scores)], results)
+                if len(results) == anneals + FOLDS + 1:
+                    self._score(self.ranks[len(self.scores)], results[:anneals], results[anneals:-1], results[-1])
                     results = []
                 self.progress = done / len(jobs)
-        except CancelledError:
-            pass
         return self
 
-    def _score(self, rank: int, results: list[Any]) -> None:
-        squares, counts = np.sum(results[_ANNEALS:-1], axis=0)
-        training, groups = results[-1], squares[counts > 0] / counts.sum() * (counts > 0).sum()
-        bic = self._count * np.log(max(training, 1e-300)) + rank * (self._lengths - 1) * np.log(self._count)
-        self.scores.append(Score(rank, groups, training, bic, *evidence.combine(np.array(results[:_ANNEALS]))))
+    def _prepare(self) -> None:
+        """Fix the model, the scree and the folds, which all ranks share."""
+        rng, model = np.random.default_rng(self.seed), Model.of(self.data, self.settings)
+        problem = Problem(self.data.matrix, model)
+        self.scree = leading_singular(problem, self.ranks[-1] + 2, rng)[1] * problem.scale
+        self._count, self._lengths = problem.grid.observed, (len(problem.samples), len(problem.features))
+        self._group_count = int(np.clip(self._count // 4 // FOLDS * FOLDS, FOLDS, _GROUPS))
+        self._groups = _deal(problem.shape, self._group_count, rng)
+        self._nonzero = len(problem.counts.long.values) if model.is_counts else 0
+        self._exact = 1e-10 * self.scree[0] ** 2 / self._count if model.noise == "single" else 1e-10
+        del problem
+        if model.noise in ("feature", "sample"):  # errors compare between ranks only under one set of variances
+            settings = self.settings.but(rank=self.ranks[-1], max_iter=self._steps(1e8, 100, 600), tol=0, chains=1)
+            model = Posterior(self._finish(Loop(self.data, settings, model))).with_noise_fixed()
+        self.model = self._model = model
+        self._matrix = model.observed(self.data.matrix)
+
+    def _score(self, rank: int, log_weights: list[float], folds: list[Array], training: float) -> None:
+        squares, counts = np.sum(folds, axis=0)
+        groups, (samples, features), held = (
+            squares[counts > 0] / counts.sum() * (counts > 0).sum(),
+            self._lengths,
+            self._model.held,
+        )
+        free = rank * samples + (rank - held) * (features - 1)
+        misfit = self._count * (training if self._model.is_counts else np.log(max(training, 1e-300)))
+        log_evidence = evidence.combine(np.array(log_weights)) if log_weights else (np.nan, np.nan)
+        self.scores.append(Score(rank, groups, training, misfit + free * np.log(self._count), *log_evidence))
 
     def _steps(self, nanoseconds: float, least: int, most: int) -> int:
         """The sweeps that fit in a budget. The same at every rank, so that none is favoured."""
-        cost = 2000 + 0.35 * self._count + 90 * self._lengths
+        cost = 2000 + (20 * self._nonzero or 0.35 * self._count) + 90 * sum(self._lengths)
         return int(np.clip(self.effort * nanoseconds / cost, least, most))
 
     def _check(self, _share: float = 0) -> None:
@@ -120,38 +153,55 @@ class RankScan:
 
     def _optimise(self, matrix: Array, rank: int, steps: int) -> Loop:
         self._check()
-        return self._finish(Loop(matrix, Settings(rank, "hals", self.seed, "nndsvd", steps, tol=1e-5)))
+        return self._finish(
+            Loop(matrix, Settings(rank, "hals", seed=self.seed, init="nndsvd", max_iter=steps, tol=1e-5), self._model)
+        )
 
     def _train(self, rank: int) -> float:
-        return float(self._optimise(self.data.matrix, rank, 200).trace["sigma2"][-1])
+        run = self._optimise(self._matrix, rank, 200)
+        return float(run.trace["objective"][-1]) * (2 if self._model.is_counts else 1) / self._count
 
     def _anneal(self, rank: int, chain: int) -> float:
         self._check()
         seed = int(np.random.default_rng([self.seed, rank, chain]).integers(2**63))
-        run = evidence.annealing(self.data, rank, self._steps(1e8, 150, 20_000), chains=1, seed=seed)
+        run = evidence.annealing(self._matrix, rank, self._steps(1e8, 150, 20_000), self._model, chains=1, seed=seed)
         return float(evidence.log_weights(self._finish(run))[0])
 
     def _hold_out(self, rank: int, fold: int) -> Array:
-        """Each group's squared error and count, predicted by the posterior mean without this fold."""
+        """Each group's misfit and count, predicted by the posterior mean without this fold."""
         self._check()
-        matrix, hidden = self.data.matrix, self._groups % FOLDS == fold
+        matrix, hidden = self._matrix, self._groups % FOLDS == fold
         shown = np.where(hidden, np.nan, matrix)
-        first = self._optimise(shown, rank, 50).current()
+        first = self._optimise(shown, rank, _FIRST_STEPS).current()
+        if self._model.is_counts and not are_whole(matrix):  # the divergence still serves, but no sampler does
+            return self._totals(hidden, *first)
         sweeps = self._steps(2e7, 40, 400)
-        settings = Settings(rank, "gibbs", self.seed + fold, first, sweeps, tol=0, chains=1, warmup=sweeps // 3)
-        post = Posterior(self._finish(Loop(shown, settings)))
+        settings = Settings(
+            rank, "gibbs", seed=self.seed + fold, init=first, max_iter=sweeps, tol=0, chains=1, warmup=sweeps // 3
+        )
+        post = Posterior(self._finish(Loop(shown, settings, self._model)))
         weights, bases = (part.reshape(-1, part.shape[2]) for part in post.pairs(min(sweeps // 2, 100)))
         weights, bases = (
             post.problem.weights_out(weights) * (rank / len(weights)),
             post.problem.features_out(bases),
         )
+        return self._totals(hidden, weights, bases)
+
+    def _totals(self, hidden: Array, weights: Array, bases: Array) -> Array:
         totals = np.zeros((2, self._group_count))
-        for rows in slabs(*matrix.shape):
-            errors = matrix[rows] - weights[rows] @ bases
-            scored = hidden[rows] & ~np.isnan(errors)
-            for total, values in zip(totals, (errors[scored] ** 2, None), strict=True):
+        for rows in slabs(*hidden.shape):
+            misfits = self._misfits(rows, weights[rows] @ bases)
+            scored = hidden[rows] & np.isfinite(misfits)
+            for total, values in zip(totals, (misfits[scored], None), strict=True):
                 total += np.bincount(self._groups[rows][scored], values, self._group_count)
         return totals
+
+    def _misfits(self, rows: slice, predicted: Array) -> Array:
+        seen, errors = self._matrix[rows], self._model.errors
+        if self._model.is_counts:
+            return deviance(seen, predicted)
+        with np.errstate(divide="ignore", invalid="ignore"):  # an error of zero is not scored
+            return ((seen - predicted) / (1 if errors is None else errors[rows])) ** 2
 
     @property
     def best(self) -> int:
@@ -159,11 +209,10 @@ class RankScan:
         if not self.scores:
             raise InputError("No rank has been scored yet. Let the scan run.")
         lowest = min(self.scores, key=lambda score: score.held_out)
-        exact = 1e-10 * self.scree[0] ** 2 / self._count
 
         def ties(score: Score) -> bool:
             excess = score.groups - lowest.groups
-            return bool(excess.mean() <= 2 * excess.std(ddof=1) / np.sqrt(len(excess)) + exact)
+            return bool(excess.mean() <= 2 * excess.std(ddof=1) / np.sqrt(len(excess)) + self._exact)
 
         return next((score.rank for score in self.scores if ties(score)), lowest.rank)
 
@@ -179,12 +228,18 @@ class RankScan:
     @property
     def clear(self) -> bool:
         """False if the best rank is at an end of the scan, beyond which there could be a better one, or is disputed."""
-        return (self.best > self.ranks[0] or self.best == 1) and self.best < self.scores[-1].rank and not self._rival
+        return (
+            (self.best > self.ranks[0] or self.best == self.fewest)
+            and self.best < self.scores[-1].rank
+            and not self._rival
+        )
 
     @property
     def reason(self) -> str:
         if self.clear:
             return f"Rank {self.best} is the smallest that predicts held-out entries as well as any larger one."
+        if len(self.scores) == 1:
+            return f"There is no clear best: only rank {self.best} was scored, so there is nothing to compare it with."
         if self._rival:
             return (
                 f"There is no clear best: held-out entries favour rank {self.best}, the other criteria {self._rival}."
@@ -199,7 +254,17 @@ class RankScan:
         )
 
 
-def select_rank(data: Any, ranks: Iterable[int] | None = None, seed: int = 0, effort: float = 1.0) -> RankScan:
-    """Score each rank (by default 1 to 6), and recommend one as ``.best``. ``effort`` scales the sweeps spent."""
+def select_rank(
+    data: Any, ranks: Iterable[int] | None = None, seed: int = 0, effort: float = 1.0, **options: Any
+) -> RankScan:
+    """Score each rank (by default the six lowest), and recommend one as ``.best``.
+
+    Args:
+        effort: scales the sweeps spent.
+        **options: those of a Gibbs fit that say what is assumed, such as ``loss``, ``noise`` and ``known``.
+    """
     data = as_dataset(data)
-    return RankScan(data, range(1, min(6, *data.matrix.shape) + 1) if ranks is None else ranks, seed, effort).run()
+    if ranks is None:
+        fewest = _fewest(on_data(Settings(1, "gibbs", **options), data))
+        ranks = range(fewest, min(fewest + 5, *data.matrix.shape) + 1)
+    return RankScan(data, ranks, seed, effort, **options).run()

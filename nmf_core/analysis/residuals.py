@@ -1,14 +1,37 @@
-"""Whether the residuals look like the independent, even noise that the bands assume."""
+"""Whether the residuals look like the noise that the model assumes, and if not, why not.
 
-from dataclasses import dataclass
+The causes mimic each other. A spike or a few noisy samples leave a strong pattern, as a missing component does, and
+a missing component leaves some channels noisier than others. So each is judged with the others taken out.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
+from nmf_core import naming
 from nmf_core.dataset import Array
 from nmf_core.loop import Loop
+from nmf_core.model import Model
+from nmf_core.model.counts import scatter_as_counts, spread_evenly
 from nmf_core.model.problem import slabs
+from nmf_core.model.spikes import find_spikes
 
-_SEEN = 2**21  # entries that the test for structure looks at
+_LINES, _LENGTH = 300, 1200  # of the shorter and the longer side: what the tests look at
+_PATTERN = 1.3  # times the strongest pattern of independent noise, above which one counts as structure
+_MOST_PATTERNS = 10  # beyond the rank, that are taken out before noise levels are measured
+_LEAST_COUNTS = 20  # in a sample or a feature, below which its residuals are too far from Gaussian to judge
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One way in which the model misses, and the options of ``fit`` that mend it, if any do."""
+
+    cause: Literal["spikes", "counts", "feature", "sample", "errors", "structure"]
+    text: str
+    remedy: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -16,65 +39,241 @@ class ResidualCheck:
     """What is left after the fit.
 
     Attributes:
-        by_feature: the root-mean-square residual of each feature, in the data's units.
-        unevenness: the noisiest twentieth of the features over the median one, in standard deviation.
-        pattern: the residual's strongest pattern over what independent noise would reach.
-        correlation: between residuals at neighbouring features.
-        uneven, structured: whether those exceed what chance and the model allow.
+        by_feature, by_sample: the root-mean-square residual of each, in the data's units.
+        model_by_feature, model_by_sample: what the model makes of the same.
+        findings: most pressing first.
+        is_judged: False if the data are too few for the tests, so that no findings is no all-clear.
     """
 
     by_feature: Array
-    unevenness: float
-    pattern: float
-    correlation: float
-    uneven: bool
-    structured: bool
+    by_sample: Array
+    model_by_feature: Array
+    model_by_sample: Array
+    findings: tuple[Finding, ...] = ()
+    is_judged: bool = True
+
+    @property
+    def uneven(self) -> bool:
+        return any(finding.cause in ("feature", "sample") for finding in self.findings)
+
+    @property
+    def structured(self) -> bool:
+        return any(finding.cause == "structure" for finding in self.findings)
 
     @property
     def summary(self) -> str:
-        findings = []
-        if self.structured:
-            findings.append(
-                f"The residuals are structured: their strongest pattern is {self.pattern:.1f}× what noise would give, "
-                f"and neighbours correlate at {self.correlation:.2f}. The bands assume independent noise, so they are "
-                "too narrow. Raise the rank, remove a baseline, or bin channels that were smoothed."
-            )
-        if self.uneven:
-            findings.append(
-                f"The noise is uneven: the noisiest features are {self.unevenness:.1f}× the typical one. "
-                "Use Gibbs with one σ² for each feature."
-            )
-        return " ".join(findings) or "The residuals look like the noise that the model assumes."
+        if not (self.is_judged or self.findings):
+            return "There are too few samples, channels or counts to judge the residuals."
+        texts = (f"{finding.text} {finding.remedy}." if finding.remedy else finding.text for finding in self.findings)
+        return " ".join(texts) or "The residuals look like the noise that the model assumes."
 
 
-def check_residuals(run: Loop) -> ResidualCheck:
-    problem, weights, bases, rng = run.problem, run.weights, run.bases, np.random.default_rng(0)
+def check_residuals(run: Loop, model: Model) -> ResidualCheck:
+    """``model`` is the run's, with any uneven variances that it fitted as given errors."""
+    weights, bases, matrix = run.weights, run.bases, model.observed(run.data.matrix)
+    sizes = _sizes(model, matrix, weights, bases)
+    if np.median(sizes.by_feature[run.problem.features]) < 1e-9 * run.problem.scale:
+        return sizes
+    part = _part(run, model, matrix)
+    is_judged = min(index.size for index in part) >= run.settings.rank + 3
+    findings = _misleading(run, model, matrix)
+    if is_judged and not findings:
+        findings = _noise_and_structure(run, model, matrix, part)
+    return replace(sizes, findings=tuple(findings), is_judged=is_judged)
 
-    def residual(samples: Array) -> Array:
-        return (run.data.matrix[samples] - weights[samples] @ bases)[:, problem.features] / problem.scale
 
-    squares, counts = np.zeros((2, len(problem.features)))
-    for rows in slabs(len(problem.samples), len(problem.features)):
-        part = residual(problem.samples[rows]) ** 2
-        squares, counts = squares + np.fmax(part, 0).sum(axis=0), counts + (part == part).sum(axis=0)
-    spread = np.sqrt(squares / counts)
-    by_feature = problem.features_out(spread) * problem.scale
-    freedom = np.median(counts) - run.settings.rank
-    if np.median(spread) < 1e-6 or freedom < 2:
-        return ResidualCheck(by_feature, 1.0, 0.0, 0.0, False, False)
-    unevenness = float(np.quantile(spread, 0.95) / np.median(spread))
-    uneven = unevenness > 1.25 + 2 / np.sqrt(freedom) and run.settings.noise == "single"
+def _misleading(run: Loop, model: Model, matrix: Array) -> list[Finding]:
+    """Spikes and counts mislead the whole fit, so nothing else can be judged until they are seen to."""
+    if not run.data.image_shape:
+        if not len(model.spikes) and len(spikes := find_spikes(matrix)):
+            place = naming.spikes_note(run.data, spikes).partition(": ")[2]
+            return [Finding("spikes", f"The fit includes spikes: {place}", "Set them aside", {"spikes": "remove"})]
+        if run.model.noise == "single" and scatter_as_counts(matrix, model.spikes):
+            text = "The data scatter as counts do, so bright entries are noisier than dim ones."
+            return [Finding("counts", text, "Fit them as counts", {"loss": "kl"})]
+    return []
 
-    count = min(len(problem.samples), max(_SEEN // len(spread), 50))
-    even = np.nan_to_num(
-        residual(np.sort(rng.choice(problem.samples, count, replace=False))) / np.maximum(spread, 1e-9)
+
+def _sizes(model: Model, matrix: Array, weights: Array, bases: Array) -> ResidualCheck:
+    """The residuals' size and the model's, with no findings."""
+    # Sums over the measured entries of: squared residuals, the model's variances up to a factor, and ones.
+    by_feature, by_sample, misfit = np.zeros((3, matrix.shape[1])), np.zeros((3, len(matrix))), 0.0
+    for rows in slabs(*matrix.shape):
+        fitted = weights[rows] @ bases
+        squares = (matrix[rows] - fitted) ** 2
+        seen = ~np.isnan(squares)
+        variances = fitted if model.is_counts else 1.0 if model.errors is None else model.errors[rows] ** 2
+        terms = np.array([np.fmax(squares, 0), np.where(seen, variances, 0), seen])
+        by_feature, by_sample[:, rows] = by_feature + terms.sum(axis=1), terms.sum(axis=2)
+        misfit += np.divide(terms[0], terms[1], out=np.zeros(seen.shape), where=terms[1] > 0).sum()
+    factor = np.array([[1], [1 if model.is_counts else misfit / by_feature[2].sum()]])
+    features, samples = (np.sqrt(factor * sums[:2] / sums[2].clip(1)) for sums in (by_feature, by_sample))
+    return ResidualCheck(features[0], samples[0], features[1], samples[1])
+
+
+def _noise_and_structure(run: Loop, model: Model, matrix: Array, part: tuple[Array, ...]) -> list[Finding]:
+    rank = run.settings.rank
+    seen, fitted = matrix[part], run.weights[part[0][:, 0]] @ run.bases[:, part[1][0]]
+    residual = (seen - fitted) / _expected_size(model, part, seen, fitted)
+    levels = _levels(seen, fitted, rank) if model.errors is None else _levels(residual, 0 * fitted, 0)
+    findings = _dispersion(run, model, seen, fitted)
+    uneven = [] if model.is_counts else _unevenness(run, levels, rank)
+    if model.errors is None and uneven:  # what the best fit under the right noise would leave
+        residual = _beyond(seen / levels.entries, fitted / levels.entries, rank)[0]
+    else:
+        residual = residual / np.sqrt(_two_way(residual**2).squares)
+    is_adjacent = len(part[1][0]) == len(run.problem.features) and not run.data.image_shape
+    return findings + uneven + _structure(run, residual, is_adjacent and run.data.is_spectra)
+
+
+def _part(run: Loop, model: Model, matrix: Array) -> tuple[Array, ...]:
+    """An even selection of the samples and features that were fitted, as an index."""
+    lines = [run.problem.samples, run.problem.features]
+    most = (_LINES, _LENGTH) if len(lines[0]) < len(lines[1]) else (_LENGTH, _LINES)
+    rows, columns = (own[spread_evenly(len(own), limit)] for own, limit in zip(lines, most, strict=True))
+    part = matrix[np.ix_(rows, columns)]
+    amounts, least = (
+        (np.nan_to_num(part), _LEAST_COUNTS) if model.is_counts else (~np.isnan(part), run.settings.rank + 3)
     )
-    direction = rng.standard_normal(len(spread))
-    for _ in range(15):
-        direction = even.T @ (even @ (direction / np.linalg.norm(direction)))
-    # The largest singular value of n × m independent entries is about (√n + √m) standard deviations.
-    sides = np.maximum(np.array(even.shape) - run.settings.rank, 1)
-    pattern = float(np.sqrt(np.linalg.norm(direction) / np.sum(even**2) * sides.prod()) / np.sqrt(sides).sum())
-    correlation = float(np.sum(even[:, 1:] * even[:, :-1]) / np.sum(even**2))
-    structured = pattern > 1.3 or correlation > 0.15 + 3 / np.sqrt(even.size)
-    return ResidualCheck(by_feature, unevenness, pattern, correlation, bool(uneven), bool(structured))
+    return np.ix_(rows[amounts.sum(axis=1) >= least], columns[amounts.sum(axis=0) >= least])
+
+
+def _expected_size(model: Model, part: tuple[Array, ...], seen: Array, fitted: Array) -> Array | float:
+    """Of each residual under the model, up to one factor."""
+    if model.is_counts:  # the floor keeps a lone count where the model has next to none from passing for a pattern
+        return np.sqrt(fitted + 0.1 * np.outer(np.nanmean(seen, axis=1), np.nanmean(seen, axis=0)) / np.nanmean(seen))
+    return 1.0 if model.errors is None else np.where(model.errors[part] > 0, model.errors[part], np.nan)
+
+
+@dataclass(frozen=True)
+class _Levels:
+    """Variances that are a sample's level times a feature's, and how many entries stand behind one of each."""
+
+    samples: Array
+    features: Array
+    per_sample: float
+    per_feature: float
+
+    @property
+    def squares(self) -> Array:
+        return np.outer(self.samples, self.features)
+
+    @property
+    def entries(self) -> Array:
+        return np.sqrt(self.squares)
+
+
+def _two_way(squares: Array) -> _Levels:
+    seen, squares = ~np.isnan(squares), np.fmax(squares, 0) + 1e-300
+    per_sample, per_feature, features = seen.sum(axis=1).clip(1), seen.sum(axis=0).clip(1), np.ones(squares.shape[1])
+    for _ in range(6):
+        samples = squares @ (1 / features) / per_sample
+        samples = np.maximum(samples, 1e-12 * samples.max())
+        features = (1 / samples) @ squares / per_feature
+        features = np.maximum(features, 1e-12 * features.max())
+    return _Levels(samples, features, float(np.median(per_sample)), float(np.median(per_feature)))
+
+
+def _edge(shape: tuple[int, ...], rank: int) -> float:
+    """The largest singular value that independent noise of unit variance leaves beyond a rank."""
+    return float(np.sqrt(np.maximum(np.array(shape) - rank, 1)).sum())
+
+
+def _beyond(values: Array, guess: Array, rank: int, strong_too: bool = False) -> tuple[Array, Array]:
+    """What the leading singular vectors leave, and the share of each entry's noise that is still in it.
+
+    Gaps are filled from ``guess`` at first. ``strong_too`` also takes out any further pattern that stands out of
+    noise of unit variance.
+    """
+    gaps = np.isnan(values)
+    for _ in range(6 if gaps.any() else 1):
+        left, strengths, right = np.linalg.svd(np.where(gaps, guess, values), full_matrices=False)
+        strong = int((strengths > _PATTERN * _edge(values.shape, 0)).sum()) if strong_too else 0
+        count = int(np.clip(strong, rank, max(min(rank + _MOST_PATTERNS, min(values.shape) // 2), rank)))
+        guess = left[:, :count] * strengths[:count] @ right[:count]
+    shares = np.outer(1 - (left[:, :count] ** 2).sum(axis=1), 1 - (right[:count] ** 2).sum(axis=0))
+    return values - guess, shares.clip(0.1)
+
+
+def _levels(seen: Array, fitted: Array, rank: int) -> _Levels:
+    """Each sample's and feature's noise, with the signal taken out under those very levels, so found by turns."""
+    levels = _two_way((seen - fitted) ** 2)
+    for _ in range(5):
+        sizes = levels.entries
+        rest, shares = _beyond(seen / sizes, fitted / sizes, rank, strong_too=True)
+        levels = _two_way((rest * sizes) ** 2 / shares)
+    return levels
+
+
+def _unevenness(run: Loop, levels: _Levels, rank: int) -> list[Finding]:
+    """Judged by what weighting would gain: the mean of the variances over their harmonic mean."""
+    found = []
+    for cause, variances, count in (
+        ("feature", levels.features, levels.per_feature),
+        ("sample", levels.samples, levels.per_sample),
+    ):
+        freedom = count - rank
+        if freedom >= 6:
+            variances = np.maximum(variances, np.quantile(variances, 0.05))
+            gain = variances.mean() * (1 / variances).mean() * (freedom - 2) / freedom  # less what chance gives
+            if gain > 1.25 + 4 / freedom:
+                found.append((gain, cause, np.sqrt(variances.max() / np.quantile(variances, 0.1))))
+    findings = []
+    for _, cause, ratio in sorted(found, reverse=True):
+        text = f"The noise is uneven: the noisiest {cause}s are {ratio:.1f}× the quiet ones."
+        if run.model.noise == "errors":
+            findings.append(Finding("errors", f"{text} That is after weighting, so check the given errors."))
+        elif run.model.noise == "single" and not findings:
+            options = {"method": "gibbs", "noise": cause}
+            findings.append(Finding(cause, text, f"Use Gibbs with one σ² for each {cause}", options))  # type: ignore[arg-type]
+        else:
+            findings.append(Finding(cause, f"{text} To weigh samples and features at once, give each entry's error."))  # type: ignore[arg-type]
+    return findings
+
+
+def _dispersion(run: Loop, model: Model, seen: Array, fitted: Array) -> list[Finding]:
+    """Counts and given errors say how large the noise is, so that can be wrong as a whole."""
+    spent = min(run.settings.rank * sum(run.problem.shape) / run.problem.grid.observed, 0.9)
+    if model.is_counts:
+        ratio = np.nansum((seen - fitted) ** 2) / fitted[~np.isnan(seen)].sum() / (1 - spent)
+        if not 0.5 < ratio < 2:
+            text = f"The variance is {ratio:.2g}× that of counts"
+            if scatter_as_counts(run.data.matrix, model.spikes):
+                return [Finding("counts", f"{text}. The data do scatter as counts, so the fit misses something.")]
+            text += ", and the data do not scatter as counts do."
+            return [Finding("counts", text, "Use the squared loss", {"loss": "squared"})]
+    elif run.model.noise == "errors":
+        ratio = np.sqrt(run.trace["objective"][..., -1].min() / run.problem.grid.observed / (1 - spent))
+        if not 0.5 < ratio < 2:
+            return [Finding("errors", f"The residuals are {ratio:.2g}× the given errors. σ² allows for that factor.")]
+    return []
+
+
+def _structure(run: Loop, residual: Array, is_adjacent: bool) -> list[Finding]:
+    """``is_adjacent``: the residual's columns are neighbouring channels."""
+    rank, even = run.settings.rank, np.nan_to_num(residual)
+    energy = np.sum(even**2)
+    if not energy:
+        return []
+    freedom = np.prod(np.maximum(np.array(even.shape) - rank, 1))
+    pattern = np.linalg.norm(even, 2) / np.sqrt(energy / freedom) / _edge(even.shape, rank)
+    correlation = np.sum(even[:, 1:] * even[:, :-1]) / energy if is_adjacent else 0.0
+    is_correlated = correlation > 0.15 + 3 / np.sqrt(even.size)
+    if pattern <= _PATTERN and not is_correlated:
+        return []
+    # Noise that was smoothed has its variance in fewer directions, which makes its strongest pattern larger too.
+    if is_correlated and pattern <= _PATTERN * np.sqrt((1 + correlation) / max(1 - correlation, 0.1)) * 0.6:
+        text = f"Neighbouring residuals correlate at {correlation:.2f}, as smoothed noise does. Bin the channels."
+        return [Finding("structure", text)]
+    text = (
+        f"The residuals are structured: their strongest pattern is {pattern:.1f}× what noise would give. "
+        "A component is missing, or a baseline drifts."
+    )
+    if run.falls_short:
+        return [Finding("structure", "The residuals are structured, but HALS would fit better. Finish with it first.")]
+    can_rise = rank < min(run.problem.shape)
+    return [
+        Finding("structure", text, f"Try rank {rank + 1}", {"rank": rank + 1})
+        if can_rise
+        else Finding("structure", text)
+    ]

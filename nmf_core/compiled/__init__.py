@@ -7,12 +7,12 @@ reference counting and halves the time to compile.
 
 import hashlib
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 # No "nnan" or "ninf": guards against NaN must survive, and infinity marks an open interval.
 OPTIONS: dict[str, Any] = {
@@ -23,7 +23,9 @@ OPTIONS: dict[str, Any] = {
 }
 
 _PACKAGE = Path(__file__).parents[1]
-_SOURCES = sorted(path for part in ("compiled", "methods") for path in (_PACKAGE / part).rglob("*.py"))
+_SOURCES = sorted(
+    path for part in ("compiled/*.py", "methods/**/*.py", "model/layouts.py") for path in _PACKAGE.glob(part)
+)
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:10]
 
 
@@ -42,12 +44,31 @@ def cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
-    return cached(partial(numba.njit, nogil=True, **OPTIONS), function)
+    from nmf_core.compiled.products import link
+
+    compiled = cached(partial(numba.njit, nogil=True, **OPTIONS), function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        link()
+        return compiled(*arguments)
+
+    return call
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
     return register_jitable(**OPTIONS)(function)
+
+
+def by_type(versions: dict[type, Callable[..., Any]]) -> Any:
+    """A helper that is one of several, by the class of its first argument. Only the one in use is compiled."""
+
+    def chosen(first: Any, *others: Any) -> Any:
+        return versions[type(first)](first, *others)
+
+    overload(chosen, jit_options=cast(Any, OPTIONS), strict=False)(lambda *types: versions[types[0].instance_class])
+    return chosen
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -4,6 +4,7 @@ The data are held as ``values`` ≈ ``long.T @ short``, where ``long`` (rank, ro
 longer side. Missing entries are stored as zeros; ``filled`` holds their stand-ins, in row order.
 """
 
+import math
 from typing import Any
 
 from numba import types
@@ -12,7 +13,7 @@ from numba.extending import intrinsic
 from nmf_core.compiled import helper
 from nmf_core.compiled.products import add_product
 from nmf_core.dataset import Array
-from nmf_core.model.problem import Grid
+from nmf_core.model.layouts import Grid
 
 
 @helper
@@ -54,6 +55,23 @@ def scale(x: Array, factor: float) -> None:
         x[i] *= factor
 
 
+@helper
+def cholesky(matrix: Array, lower: Array) -> bool:
+    """Factorise into ``lower``; False if the matrix is too close to singular."""
+    for k in range(len(matrix)):
+        for c in range(k + 1):
+            rest = matrix[k, c]
+            for p in range(c):
+                rest -= lower[k, p] * lower[c, p]
+            if c < k:
+                lower[k, c] = rest / lower[c, c]
+            elif rest > 1e-11 * matrix[k, k]:
+                lower[k, k] = math.sqrt(rest)
+            else:
+                return False
+    return True
+
+
 def _flatten(_typing: Any, matrix: Any, size: Any) -> Any:
     """The first ``size`` entries of a contiguous matrix as one row. ``reshape`` would need reference counting."""
 
@@ -92,7 +110,7 @@ def set_gaps(grid: Grid, start: int, stop: int, block: Array, value: float) -> N
 
 
 @helper
-def _model_rows(long: Array, short: Array, start: int, stop: int, block: Array) -> None:
+def model_rows(long: Array, short: Array, start: int, stop: int, block: Array) -> None:
     size = (stop - start) * block.shape[1]
     clear(_flat(block, size), size)
     add_product(long[:, start:stop].T, short, block[: stop - start])
@@ -101,7 +119,7 @@ def _model_rows(long: Array, short: Array, start: int, stop: int, block: Array) 
 @helper
 def model_block(grid: Grid, long: Array, short: Array, start: int, stop: int, block: Array) -> None:
     """Write the model's rows to ``block``, with zeros where the data have gaps."""
-    _model_rows(long, short, start, stop, block)
+    model_rows(long, short, start, stop, block)
     set_gaps(grid, start, stop, block, 0.0)
 
 
@@ -141,7 +159,7 @@ def refill(grid: Grid, long: Array, short: Array, filled: Array, block: Array) -
         stop = min(start + len(block), len(grid.values))
         if grid.starts[start] == grid.starts[stop]:
             continue
-        _model_rows(long, short, start, stop, block)
+        model_rows(long, short, start, stop, block)
         for i in range(start, stop):
             row, first, last = block[i - start], grid.starts[i], grid.starts[i + 1]
             columns, values = grid.columns[first:last], filled[first:last]

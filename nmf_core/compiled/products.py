@@ -8,11 +8,13 @@ Operands may be slices, but their rows must be contiguous (``left`` in :func:`ad
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import cfunc, types
 from numba.core import cgutils, config
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from nmf_core.compiled import cached
@@ -169,15 +171,17 @@ def _dot(operands: Any) -> None:
     _dot_body(operands)
 
 
-# Linked by name, so that they are compiled once and not again inside each of their callers.
-_LINKED = {
-    name: cached(lambda cache: cfunc(types.void(types.voidptr), cache=cache), function)
-    for name, function in (("nmf_add_product", _add), ("nmf_row_products", _dot))
-}
-for _name, _function in _LINKED.items():
-    binding.add_symbol(_name, _function.address)
+@cache
+def link() -> bool:
+    """Compile or load the two products, which kernels call by name so that they are not compiled again inside each.
+
+    Returns whether they came from the cache: not on the first start after an installation or an edit.
+    """
+    with global_compiler_lock:
+        for name, function in (("nmf_add_product", _add), ("nmf_row_products", _dot))[len(_LINKED) :]:
+            _LINKED.append(cached(lambda cache: cfunc(types.void(types.voidptr), cache=cache), function))
+            binding.add_symbol(name, _LINKED[-1].address)
+    return all(function.cache_hits for function in _LINKED)
 
 
-def was_cached() -> bool:
-    """False on the first start after an installation or an edit, when every kernel must be compiled."""
-    return all(function.cache_hits for function in _LINKED.values())
+_LINKED: list[Any] = []  # keeps their code alive

@@ -149,6 +149,29 @@ def gamma(state: Array, shape: float) -> float:
 
 
 @helper
+def binomial(state: Array, count: int, chance: float) -> int:
+    """Exact for any count, in a time that grows with its logarithm (Devroye 1986, chapter X.4).
+
+    A binomial counts the uniform draws below ``chance``. Their middle one is a beta draw, and settles half of them.
+    """
+    below = 0
+    while count * min(chance, 1 - chance) > 25:
+        rank = (count + 1) // 2
+        first = gamma(state, float(rank))
+        middle = first / (first + gamma(state, float(count + 1 - rank)))
+        if middle < chance:
+            below, count, chance = below + rank, count - rank, (chance - middle) / (1 - middle)
+        else:
+            count, chance = rank - 1, chance / middle
+    rare = max(min(chance, 1 - chance), 0.0)  # the rest by inversion, counting the rarer outcome
+    mass, odds, left, found = math.exp(count * math.log1p(-rare)), rare / (1 - rare), uniform(state), 0
+    while left > mass and found < count:
+        left, found = left - mass, found + 1
+        mass *= odds * (count + 1 - found) / found
+    return below + (found if chance <= 0.5 else count - found)
+
+
+@helper
 def bounded_exponential(state: Array, rate: float, low: float, high: float) -> float:
     """From the density ∝ exp(−rate·t) on [low, high]; the rate may have either sign."""
     chance, reach = uniform(state), abs(rate) * (high - low)

@@ -6,34 +6,48 @@ from typing import ClassVar
 import numpy as np
 
 from nmf_core.dataset import Array
-from nmf_core.errors import InputError
+from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors
+from nmf_core.model import Model
+from nmf_core.model.layouts import pair_count
 from nmf_core.model.problem import Problem
-from nmf_core.settings import Settings
+
+#: How a reason for stopping begins if the run has reached what it was after.
+CONVERGED, EXACT_FIT, CHAINS_CONVERGED = "It converged", "The fit is exact.", "The chains converged."
 
 
 class Solver(ABC):
     """Knows how to start and how to step. Works in :class:`Problem`'s units, and keeps no count or history."""
 
-    #: The name of each trace, and the power of the data's unit that it carries.
-    traces: ClassVar[dict[str, int]]
+    traces: ClassVar[tuple[str, ...]]
     default_start: ClassVar[str] = "random"
-    rounds_data: ClassVar[bool] = False
+    samples: ClassVar[bool] = False  # it draws from the posterior
+    uses_priors: ClassVar[bool] = False
 
     def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
-        self.problem, self.settings = problem, settings
-        holds = settings.known is not None and settings.use_known == "hold"
-        self.held = len(settings.known) if holds else 0
+        self.problem, self.settings, self.held = problem, settings, problem.model.held
+
+    @classmethod
+    def problem_for(cls, matrix: Array, model: Model) -> Problem:
+        """Counts are whole in any case, so only other data are rounded for a sampler."""
+        is_counts = model.is_counts
+        return Problem(matrix, model, rounded=cls.samples and not is_counts, with_zeros=cls.uses_priors and is_counts)
 
     @property
     def cost(self) -> float:
         """About how many nanoseconds a step takes. A formula, so that no result depends on a clock."""
-        return 2000 + self.problem.grid.values.size * (self.settings.rank + 2) * 0.05
+        problem, rank = self.problem, self.settings.rank
+        if problem.model.is_counts:
+            return 2000 + len(problem.counts.long.values) * (10 + 5 * rank)
+        products = rank + 2 if problem.precision is None else rank * (rank + 3) / 2 + 6
+        return 2000 + problem.grid.values.size * products * 0.05
 
     @property
     def nbytes(self) -> int:
         """About how much memory the solver holds."""
-        return 48 * self.settings.rank * sum(self.problem.shape) + 12 * len(self.problem.grid.columns)
+        rank, problem = self.settings.rank, self.problem
+        rows = 6 * rank + (0 if problem.precision is None else pair_count(rank))
+        return 8 * rows * sum(problem.shape) + 12 * len(problem.grid.columns)
 
     @abstractmethod
     def budget(self) -> int:
@@ -63,32 +77,19 @@ class Solver(ABC):
     def reason_to_stop(self, traces: Array) -> str | None:
         """Why the run may end, given all its traces so far."""
 
+    def shortfall(self, traces: Array) -> str | None:
+        """For a run that has ended: a sentence, if it is known to be well short of what the data allow."""
+        return None
+
     @abstractmethod
     def state(self) -> dict[str, Array]:
         """Every array that the next step depends on, by names that are part of the saved-file format."""
 
-    def restore(self, saved: dict[str, Array]) -> None:
+    def restore(self, saved: dict[str, Array], steps: int) -> None:
+        """Take up the state after so many ``steps``. Raises ValueError or KeyError if it cannot be one."""
         for name, array in self.state().items():
-            if saved[name].shape != array.shape or np.isnan(saved[name]).any():
+            if (saved[name].shape, saved[name].dtype.kind) != (array.shape, array.dtype.kind) or np.isnan(
+                saved[name]
+            ).any():
                 raise ValueError(f"{name} does not fit the data")
             array[...] = saved[name]
-
-
-def prior_rates(problem: Problem, settings: Settings) -> Factors:
-    """The exponential priors' rates for (weights, bases), a row for each component, in working units."""
-    default, rank = np.sqrt(settings.rank / problem.mean), settings.rank
-    rates = []
-    for name, shape in (("weights_rate", (problem.shape[0], rank)), ("bases_rate", (rank, problem.shape[1]))):
-        given = getattr(settings, name)
-        try:
-            rate = np.broadcast_to(default if given is None else given * np.sqrt(problem.scale), shape)
-        except ValueError:
-            raise InputError(f"{name} must be one number or have the shape {shape}; got {given.shape}.") from None
-        kept = rate[problem.samples].T if name == "weights_rate" else rate[:, problem.features]
-        rates.append(np.ascontiguousarray(kept * settings.prior_strength))
-    return rates[0], rates[1]
-
-
-def noise_scale(problem: Problem, settings: Settings) -> float:
-    """θ₀ in working units. Any larger default would inflate σ² on clean data."""
-    return 1e-9 if settings.noise_scale is None else settings.noise_scale / problem.scale**2

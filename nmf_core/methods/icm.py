@@ -5,51 +5,109 @@ Schmidt, Winther & Hansen (2009), "Bayesian non-negative matrix factorization", 
 """
 
 import math
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from nmf_core.compiled import kernel
 from nmf_core.compiled.blocks import dot
 from nmf_core.dataset import Array
-from nmf_core.methods.base import noise_scale, prior_rates
 from nmf_core.methods.descent.optimiser import Optimiser
-from nmf_core.methods.descent.sweep import Work, rescale, sweep
-from nmf_core.methods.starts import Factors
-from nmf_core.model.problem import Grid, Problem
-from nmf_core.settings import Settings
+from nmf_core.methods.descent.sweep import sweep
+from nmf_core.methods.descent.watched import Watched
+from nmf_core.methods.descent.work import COST, OBJECTIVE, VARIANCE, Work, rescale
+from nmf_core.methods.registry import PRODUCTS, Method, Rule
+from nmf_core.model.layouts import Layout
+from nmf_core.model.options import PRIORS, SPARSITY
+
+
+class Noise(NamedTuple):
+    """What weighs the priors against the objective: σ², or for counts, which have none, a working value's inverse."""
+
+    is_fitted: bool
+    shape: float  # k₀ + N/2 + 1
+    scale: float  # θ₀
+    pull: Array  # (1,)
 
 
 @kernel
-def _steps(grid: Grid, work: Work, shape: float, scale: float, variance: Array, traces: Array) -> None:
+def _steps(data: Layout, work: Work, noise: Noise, traces: Array) -> None:
     long, short = work.long, work.short
     for step in range(len(traces)):
         row = traces[step]
-        sweep(grid, work, variance[0], 0.0, row)
-        row[1] = variance[0] = (scale + row[0] / 2) / (shape + grid.observed / 2 + 1)
+        sweep(data, work, noise.pull[0], 0.0, row)
+        if noise.is_fitted:
+            row[VARIANCE] = noise.pull[0] = (noise.scale + row[OBJECTIVE] / 2) / noise.shape
         for k in range(len(long.factor)):
             a, b = dot(long.rates[k], long.factor[k]), dot(short.rates[k], short.factor[k])
             if a * b > 0 and k >= max(long.held, short.held):  # the mode along the scale, which sweeps creep towards
                 rescale(long, short, k, math.sqrt(b / a))
                 a = b = math.sqrt(a * b)
-            row[3] += 2 * variance[0] * (a + b)
+            row[COST] += 2 * work.penalty_scale * noise.pull[0] * (a + b)
 
 
-class ConditionalModes(Optimiser):
+class ConditionalModes(Watched):
     passes = 2
+    uses_priors = True
 
-    def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
-        super().__init__(problem, settings, rng)
-        self.variance = np.zeros(1)  # so that a poor start's large error cannot pull components to zero
-
-    def rates(self) -> Factors:
-        return prior_rates(self.problem, self.settings)
+    @cached_property
+    def noise(self) -> Noise:
+        """σ² starts at zero, so that a poor start's large error cannot pull components to zero."""
+        problem, is_counts = self.problem, self.problem.model.is_counts
+        shape = problem.model.priors.noise_shape + problem.grid.observed / 2 + 1
+        return Noise(not is_counts, shape, problem.noise_scale, np.array([1 / problem.scale if is_counts else 0.0]))
 
     def steps(self, work: Work, traces: Array) -> None:
-        prior = self.settings.noise_shape, noise_scale(self.problem, self.settings)
-        _steps(self.problem.grid, work, *prior, self.variance, traces)
+        _steps(self.data, work, self.noise, traces)
 
-    def state(self) -> dict[str, Array]:
-        return super().state() | {"variance": self.variance}
+    def merit(self, traces: Array) -> float:
+        """The cost weighs the priors by its own σ². This is a power of the posterior's inverse, so states compare."""
+        if not self.noise.is_fitted:
+            return super().merit(traces)
+        priors = (traces[COST] - traces[OBJECTIVE]) / (2 * traces[VARIANCE])
+        return float(traces[VARIANCE] * math.exp(min(priors / self.noise.shape, 600)))
+
+    def retune(self, twin: Optimiser, traces: Array, found_traces: Array) -> bool:
+        """Better factors come with their own σ², since the old one would pull them back to zero."""
+        if self.noise.is_fitted:
+            twin.tuning()["variance"][0] = (self.noise.scale + found_traces[OBJECTIVE] / 2) / self.noise.shape
+        return False
+
+    def tuning(self) -> dict[str, Array]:
+        return {"variance": self.noise.pull}
 
 
-SOLVER = ConditionalModes
+class NearestMode(ConditionalModes):
+    """Climbs to the peak above its start, and looks for no other."""
+
+    def advance(self, done: int, count: int, threads: int) -> Array:
+        return Optimiser.advance(self, done, count, threads)
+
+
+METHOD = Method(
+    name="icm",
+    title="MAP estimate (ICM)",
+    use="the most probable single answer",
+    place=4,
+    solver=ConditionalModes,
+    options=(*PRIORS, *SPARSITY),
+    rules={
+        "squared": Rule(
+            "Replaces each Gibbs draw by its most probable value.",
+            (
+                r"W_k \leftarrow \max\!\Big(0,"
+                r"\ \frac{D_k - \sum_{l \ne k} W_l\, C_{lk} - \alpha \sigma^2}{C_{kk}}\Big)",
+                r"\sigma^2 \leftarrow \frac{\theta_0 + \lVert V - WH \rVert^2 / 2}{k_0 + mn/2 + 1}",
+            ),
+            PRODUCTS,
+            "bayes",
+        ),
+        "kl": Rule(
+            "Finds the most probable factors for Poisson counts, one entry at a time.",
+            (r"\min\ \sum \big(WH - V \log WH\big) + \alpha \sum W + \beta \sum H",),
+            "The steps are those of HALS for counts.",
+            "bayes",
+        ),
+    },
+)

@@ -8,18 +8,22 @@ nonnegative matrix factorizations", ICASSP 2019.
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from nmf_core.compiled import helper, kernel
-from nmf_core.compiled.blocks import dot, total
+from nmf_core.compiled.blocks import cholesky, dot, total
 from nmf_core.compiled.products import row_products
 from nmf_core.dataset import Array
 from nmf_core.methods.descent.optimiser import Optimiser
-from nmf_core.methods.descent.sweep import Momentum, Side, Work, accelerate, sweep
-from nmf_core.methods.gibbs.conditionals import cholesky
-from nmf_core.model.problem import Grid, Problem
-from nmf_core.settings import Settings
+from nmf_core.methods.descent.sweep import sweep
+from nmf_core.methods.descent.watched import Watched
+from nmf_core.methods.descent.work import COST, LENGTH, OBJECTIVE, Momentum, Side, Work, accelerate
+from nmf_core.methods.registry import Method, Rule
+from nmf_core.model.layouts import Layout
+from nmf_core.model.options import SPARSITY
+from nmf_core.options import Option
 
 
 @helper
@@ -62,44 +66,90 @@ def _penalise(bases: Side, weight: float, scratch: Array) -> None:
 
 @kernel
 def _steps(
-    grid: Grid, work: Work, bases: Side, momentum: Momentum, penalty: Array, scratch: Array, traces: Array
+    data: Layout, work: Work, bases: Side, momentum: Momentum, penalty: Array, scratch: Array, traces: Array
 ) -> None:
     weight, delta = penalty[0], penalty[1]
     for step in range(len(traces)):
         _log_volume(bases, delta, scratch)
         _penalise(bases, weight, scratch)
-        sweep(grid, work, 0.0, momentum.numbers[0], traces[step])
-        traces[step, 3] += weight * _log_volume(bases, delta, scratch)
+        sweep(data, work, 0.0, momentum.numbers[LENGTH], traces[step])
+        traces[step, COST] += work.penalty_scale * weight * _log_volume(bases, delta, scratch)
         accelerate(work, momentum, traces[step])
 
 
-class MinimumVolume(Optimiser):
+class MinimumVolume(Watched):
     default_start = "spa"
     passes = 2
     extrapolates = True
     settling = 20
 
-    def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
-        super().__init__(problem, settings, rng)
-        self.penalty = np.array([0.0, 1.0])  # λ and δ
-        self.scratch = np.zeros((4, settings.rank, settings.rank))
+    @cached_property
+    def penalty(self) -> Array:
+        """λ and δ."""
+        return np.array([0.0, 1.0])
 
     def steps(self, work: Work, traces: Array) -> None:
-        _steps(self.problem.grid, work, self.bases, self.momentum, self.penalty, self.scratch, traces)
+        scratch = np.zeros((4, self.settings.rank, self.settings.rank))
+        _steps(self.data, work, self.bases, self.momentum, self.penalty, scratch, traces)
+
+    def _weight_for(self, objective: float) -> float:
+        return float(self.settings.volume * 0.3 * objective / self.work.penalty_scale / self.settings.rank)
 
     def settled(self, traces: Array) -> None:
         """The error that the plain first steps reached sets λ."""
         super().settled(traces)
         bases = self.current()[1]
         sums = np.maximum(bases.sum(axis=1), 1e-60)
-        self.penalty[:] = (
-            self.settings.volume * 0.3 * traces[0] / len(bases),
-            0.1 * np.mean((bases**2).sum(axis=1) / sums**2),
-        )
-        self.momentum.numbers[2] = self.momentum.best_traces[3] = np.inf
+        self.penalty[:] = self._weight_for(traces[OBJECTIVE]), 0.1 * np.mean((bases**2).sum(axis=1) / sums**2)
+        self.forget_best()
 
-    def state(self) -> dict[str, Array]:
-        return super().state() | {"penalty": self.penalty}
+    def retune(self, twin: Optimiser, traces: Array, found_traces: Array) -> bool:
+        """If the first steps were far from the best error, λ is too large and keeps the fit from it."""
+        best = found_traces[OBJECTIVE]
+        if traces[OBJECTIVE] <= 1.5 * best or self.penalty[0] <= 1.5 * self._weight_for(best):
+            return False
+        twin.settled(found_traces)
+        return True
+
+    def tuning(self) -> dict[str, Array]:
+        return {"penalty": self.penalty}
 
 
-SOLVER = MinimumVolume
+_ABOUT = "Of the cones that hold the data, prefers the narrowest."
+_VOLUME = r"\lambda \log\det(I + W^\top W / \delta)"
+
+METHOD = Method(
+    name="minvol",
+    title="Minimum volume",
+    use="seeks pure spectra",
+    place=5,
+    solver=MinimumVolume,
+    options=(
+        Option(
+            "volume",
+            "Volume penalty",
+            1.0,
+            "Larger values draw the bases more tightly around the samples.",
+            limits=(0.0, 100.0),
+            panel="more",
+            offered=(0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
+            sweep=True,
+        ),
+        *SPARSITY,
+    ),
+    rules={
+        "squared": Rule(
+            _ABOUT,
+            (rf"\min\ \lVert V - WH \rVert^2 + {_VOLUME}",),
+            r"Each basis sums to one. The steps are those of HALS, "
+            r"with $C + \lambda (W^\top W + \delta I)^{-1}$ in place of $C = HH^\top$.",
+            "geometry",
+        ),
+        "kl": Rule(
+            _ABOUT,
+            (rf"\min\ 2 \sum \big(WH - V \log WH\big) + {_VOLUME}",),
+            "Each basis sums to one. The steps are those of HALS for counts.",
+            "geometry",
+        ),
+    },
+)

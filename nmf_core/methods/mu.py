@@ -6,24 +6,68 @@ The positive part keeps the objective from rising when the data dip below zero, 
 from locking. Lee & Seung (2001), "Algorithms for non-negative matrix factorization", NIPS 13.
 """
 
+import numpy as np
+
 from nmf_core.compiled import kernel
 from nmf_core.dataset import Array
 from nmf_core.methods.descent.optimiser import Optimiser
-from nmf_core.methods.descent.sweep import Work, sweep
-from nmf_core.model.problem import Grid
+from nmf_core.methods.descent.rescue import Descent
+from nmf_core.methods.descent.sweep import sweep
+from nmf_core.methods.descent.watched import Watched
+from nmf_core.methods.descent.work import MULTIPLICATIVE, Work
+from nmf_core.methods.registry import Method, Rule
+from nmf_core.methods.starts import Factors
+from nmf_core.model.layouts import DenseCounts, Layout
+from nmf_core.model.options import SPARSITY
+from nmf_core.options import Option
+
+FLOOR = Option("floor", "Floor", 1e-12, "The least entry, relative to the data's scale.", limits=(0.0, 1e-3))
 
 
 @kernel
-def _steps(grid: Grid, work: Work, traces: Array) -> None:
+def _steps(data: Layout, work: Work, traces: Array) -> None:
     for step in range(len(traces)):
-        sweep(grid, work, 0.0, 0.0, traces[step])
+        sweep(data, work, 0.0, 0.0, traces[step])
 
 
-class MultiplicativeUpdates(Optimiser):
-    passes = 0
+class MultiplicativeUpdates(Watched):
+    rule = MULTIPLICATIVE
+    takes_help = False  # it stays the textbook's rule, and says when that falls short
+
+    def layout(self) -> Layout:
+        return DenseCounts(self.problem.grid) if self.problem.model.is_counts else self.problem.layout
 
     def steps(self, work: Work, traces: Array) -> None:
-        _steps(self.problem.grid, work, traces)
+        _steps(self.data, work, traces)
+
+    def twin(self, factors: Factors) -> Optimiser:
+        """The multiplicative rule hardly moves an entry near zero, so it cannot judge its own state."""
+        return Descent(self.problem, self.settings, np.random.default_rng(0), factors)
 
 
-SOLVER = MultiplicativeUpdates
+METHOD = Method(
+    name="mu",
+    title="Multiplicative updates",
+    use="the classic",
+    place=1,
+    solver=MultiplicativeUpdates,
+    options=(*SPARSITY, FLOOR),
+    rules={
+        "squared": Rule(
+            r"Lowers $\lVert V - WH \rVert^2$ by multiplying each entry by a ratio.",
+            (
+                r"H \leftarrow H \odot \frac{(W^\top V)_+}{W^\top W H}",
+                r"W \leftarrow W \odot \frac{(V H^\top)_+}{W H H^\top}",
+            ),
+            "The positive part matters only where the data dip below zero.",
+        ),
+        "kl": Rule(
+            r"Lowers $\sum V \log(V / WH) - V + WH$ by multiplying each entry by a ratio.",
+            (
+                r"H \leftarrow H \odot \frac{W^\top (V / WH)}{W^\top \mathbf 1}",
+                r"W \leftarrow W \odot \frac{(V / WH)\, H^\top}{\mathbf 1\, H^\top}",
+            ),
+            "The divisions are entry by entry.",
+        ),
+    },
+)

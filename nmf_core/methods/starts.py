@@ -5,10 +5,14 @@ import numpy as np
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.matching import match, unit
+from nmf_core.methods.settings import Settings
 from nmf_core.model.problem import Problem, slabs
-from nmf_core.settings import Settings
 
 Factors = tuple[Array, Array]
+
+_EVEN_STEPS = 50  # multiplicative updates, which are enough for the components of a random start to part
+_MOST_EVENED = 2**18  # entries. Beyond, those steps would delay the start of each chain by seconds.
+_LEAST_SHARE = 0.1  # of a sample's or feature's mean, for each of its entries: a start should rule nothing out
 
 
 def start(problem: Problem, settings: Settings, default: str, rng: np.random.Generator) -> Factors:
@@ -16,11 +20,13 @@ def start(problem: Problem, settings: Settings, default: str, rng: np.random.Gen
     if isinstance(settings.init, str):
         make = {"random": random, "nndsvd": nndsvd, "spa": spa}[default if settings.init == "auto" else settings.init]
         weights, bases = make(problem, settings.rank, rng)
+        if make is random and problem.precision is not None and problem.precision.size <= _MOST_EVENED:
+            weights, bases = _evenly_fitted(problem, weights, bases)
     else:
         weights, bases = _given(problem, settings.rank, *settings.init)
-    if settings.known is None or settings.use_known == "match":
+    if problem.model.known is None:
         return weights, bases
-    known = settings.known[:, problem.features]
+    known = problem.model.known[:, problem.features]
     if len(known) > settings.rank:
         raise InputError(f"There are {len(known)} known spectra, so the rank must be at least {len(known)}.")
     if not known.any(axis=1).all():
@@ -56,6 +62,29 @@ def random(problem: Problem, rank: int, rng: np.random.Generator) -> Factors:
     """A draw from the default priors: exponential entries whose product has the data's mean."""
     size = np.sqrt(problem.mean / rank)
     return rng.exponential(size, (rank, len(problem.samples))), rng.exponential(size, (rank, len(problem.features)))
+
+
+def _evenly_fitted(problem: Problem, weights: Array, bases: Array) -> Factors:
+    """A random start after some steps under more even precisions than the given ones.
+
+    Given errors are usually least where the values are. From a random start, fitting those entries first traps a
+    method in a minimum that leaves a peak out. Precisions that weigh only whole samples and features avoid that, but
+    let outliers lead. So the start goes both ways, with and without a stage of those, and the better is taken.
+    """
+    values, given = (part[:, : problem.grid.width] for part in (problem.grid.values, problem.weighted.precision))
+    even = np.outer(*problem.sides(*problem.whitening)) ** 2 * (given > 0)
+    halfway, ends = np.sqrt(even * given), []
+    for first in (even, halfway):
+        long, short = problem.sides(weights.copy(), bases.copy())
+        for precision in (first, halfway):
+            weighted = precision * values
+            for _ in range(_EVEN_STEPS):
+                for own, other, turned in ((long, short, np.transpose), (short, long, np.asarray)):
+                    model = long.T @ short * precision
+                    own *= np.maximum(other @ turned(weighted), 0) / (other @ turned(model) + 1e-300)
+                    np.maximum(own, _LEAST_SHARE * own.mean(axis=0) + 1e-9 * own.max() + 1e-100, out=own)
+        ends.append(problem.sides(long, short))
+    return _balanced(*min(ends, key=lambda factors: problem.error(*factors)))
 
 
 def leading_singular(problem: Problem, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:

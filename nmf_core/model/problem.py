@@ -1,27 +1,20 @@
 """The data as the solvers see them: checked, scaled to unit size, without blanks, long side first."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.limits import MAX_ENTRIES
+from nmf_core.matching import unit
+from nmf_core.model import Model
+from nmf_core.model.layouts import Counts, Grid, Weighted, counts_of
 
 T = TypeVar("T")
 _LINE = 8  # float64 values in a cache line
-
-
-class Grid(NamedTuple):
-    """The working matrix. Row ``i`` lacks the entries ``columns[starts[i]:starts[i + 1]]``."""
-
-    values: Array  # (long side, at least ``width``), zero where missing
-    width: int
-    starts: Array
-    columns: Array
-    energy: float  # the sum of squares
-    observed: int
 
 
 def aligned(rows: int, columns: int) -> Array:
@@ -34,6 +27,12 @@ def slabs(rows: int, width: int) -> Iterator[slice]:
     """Runs of rows small enough that temporaries stay in cache."""
     height = max(1, 2**17 // width)
     return (slice(start, start + height) for start in range(0, rows, height))
+
+
+def deviance(counts: Array, means: Array) -> Array:
+    """Poisson's counterpart of a squared residual in standard deviations: 2 (v log(v/μ) − v + μ)."""
+    means = np.maximum(means, 1e-100)
+    return 2 * (counts * np.log(np.maximum(counts, 1e-100) / means) - counts + means)
 
 
 def negative_share(matrix: Array) -> float:
@@ -54,15 +53,21 @@ class Problem:
     """A matrix made ready for fitting, and the way back to the user's shape and units.
 
     Blank samples and features (nothing but zeros and gaps) say nothing about the factors and would pull
-    σ² down, so they are left out, and come back as zeros.
+    σ² down, so they are left out, and come back as zeros. Counts of zero do say something to a prior.
 
     Args:
         rounded: keep seven digits. A sampler amplifies the last bit of its data, and rounding makes the
             working matrix identical whatever the units.
+        with_zeros: leave out only what was never measured.
+
+    Attributes:
+        scale: the data's units in a working value of one.
+        noise_unit: the same for σ. With given errors σ is a pure number, which multiplies them.
+        precision: with given errors, a weight for each entry of the grid; else None.
     """
 
-    def __init__(self, matrix: Array, rounded: bool = False) -> None:
-        self.shape = matrix.shape
+    def __init__(self, matrix: Array, model: Model, rounded: bool = False, with_zeros: bool = False) -> None:
+        self.model, self.shape, matrix = model, matrix.shape, model.observed(matrix)
         if matrix.size > MAX_ENTRIES:
             raise InputError(f"The data have {matrix.size:,} entries; the limit is {MAX_ENTRIES:,}. Bin or crop.")
         by_sample, by_feature = np.zeros(len(matrix)), np.zeros(matrix.shape[1])
@@ -70,16 +75,27 @@ class Problem:
             size = np.fmax(np.abs(matrix[rows]), 0)
             by_sample[rows], by_feature = size.max(axis=1), np.maximum(by_feature, size.max(axis=0))
         _check(matrix, by_sample)
+        peak = float(by_sample.max())
+        if with_zeros:
+            by_sample, by_feature = ((~np.isnan(matrix)).sum(axis=axis, dtype=float) for axis in (1, 0))
         self.samples, self.features = np.flatnonzero(by_sample), np.flatnonzero(by_feature)
         self.blank_samples, self.blank_features = (
             np.flatnonzero(by_sample == 0),
             np.flatnonzero(by_feature == 0),
         )
         self.bases_are_long = len(self.features) > len(self.samples)
-        self.grid, self.scale = self._arrange(matrix, float(by_sample.max()), rounded)
+        self.grid, self.scale = self._arrange(matrix, peak, rounded)
+        self.precision, self.noise_unit = None, self.scale
+        if model.errors is not None:
+            self.precision, self.noise_unit = self._weigh(model.errors, rounded)
+        if model.is_counts and self.grid.values.min() < 0:
+            raise InputError(
+                "The Kullback–Leibler loss is for counts, and these data have negative values. Use the squared loss."
+            )
         self.unmeasured_samples = [int(i) for i in self.blank_samples if np.isnan(matrix[i]).all()]
         self.unmeasured_features = [int(j) for j in self.blank_features if np.isnan(matrix[:, j]).all()]
-        self.held = np.zeros((0, matrix.shape[1]))  # bases that are given, at unit length over all features
+        # The bases that are given, at unit length over all features.
+        self.held = np.zeros((0, matrix.shape[1])) if model.known is None else unit(model.known[: model.held])
         self.mean = float(self.grid.values.sum()) / self.grid.observed
 
     def _arrange(self, matrix: Array, peak: float, rounded: bool) -> tuple[Grid, float]:
@@ -104,6 +120,53 @@ class Problem:
             energy += np.einsum("ij,ij->", values[rows], values[rows])
         return Grid(values, width, starts, np.concatenate(columns), float(energy), observed), float(size * peak)
 
+    def _weigh(self, errors: Array, rounded: bool) -> tuple[Array, float]:
+        """Precisions under which the grid keeps its sum of squares, so that equal errors all give one."""
+        errors, grid = errors[np.ix_(self.samples, self.features)] / self.scale, self.grid
+        errors = errors.T if self.bases_are_long else errors
+        # No measurement is exact: an error of zero, as √0 gives for no counts, is taken as the least of the others.
+        least = np.min(errors, where=errors > 0, initial=np.inf)
+        precision = aligned(*grid.values.shape)
+        precision[:, : grid.width] = np.nan_to_num((least / np.maximum(errors, least)) ** 2, nan=float(least == np.inf))
+        precision[self.gaps_in(slice(0, len(precision)))[1]] = 0
+        size = np.einsum("ij,ij,ij->", precision, grid.values, grid.values) / grid.energy
+        precision[:] = (precision / size).astype(np.float32 if rounded else float)
+        return precision, float(np.sqrt(size) / (least if least < np.inf else 1))
+
+    @cached_property
+    def weighted(self) -> Weighted:
+        """The data with their precisions. Without given errors those are one, and zero at the gaps."""
+        grid, precision = self.grid, self.precision
+        if precision is None:
+            precision = aligned(*grid.values.shape)
+            precision[:, : grid.width] = 1
+            precision[self.gaps_in(slice(0, len(precision)))[1]] = 0
+        products = np.multiply(precision, grid.values, out=aligned(*precision.shape))
+        energy = float(np.einsum("ij,ij->", products, grid.values))
+        return Weighted(grid.values, precision, products, grid.width, energy, grid.observed)
+
+    @cached_property
+    def counts(self) -> Counts:
+        return counts_of(self.grid, self.scale)
+
+    @property
+    def layout(self) -> Grid | Weighted | Counts:
+        """The data in the form that the model's likelihood needs."""
+        return self.counts if self.model.is_counts else self.grid if self.precision is None else self.weighted
+
+    @property
+    def nbytes(self) -> int:
+        copies = 1 + 2 * ("weighted" in self.__dict__)
+        return copies * self.grid.values.nbytes + (
+            24 * len(self.counts.long.values) if "counts" in self.__dict__ else 0
+        )
+
+    @property
+    def trace_units(self) -> dict[str, float]:
+        """What turns each trace into the user's units."""
+        objective = self.scale if self.model.is_counts else self.noise_unit**2
+        return {"objective": objective, "cost": objective, "sigma2": self.noise_unit**2, "kkt": 1.0}
+
     def sides(self, first: T, second: T) -> tuple[T, T]:
         """Reorder (weights, bases) as (long, short), or back."""
         return (second, first) if self.bases_are_long else (first, second)
@@ -122,14 +185,59 @@ class Problem:
         span = slice(starts[0], starts[-1])
         return span, (np.repeat(np.arange(len(starts) - 1), np.diff(starts)), self.grid.columns[span])
 
-    def error(self, weights: Array, bases: Array) -> float:
-        """The squared error of working factors over the observed entries."""
-        (long, short), error = self.sides(weights, bases), 0.0
+    def misfits(self, weights: Array, bases: Array) -> Iterator[tuple[slice, Array]]:
+        """For each slab of the grid, what each entry adds to the misfit of working factors; zero at the gaps.
+
+        That is its squared residual, times its precision if errors are given; for counts, its deviance in counts.
+        """
+        (long, short), width = self.sides(weights, bases), self.grid.width
         for rows in slabs(*self.grid.values.shape):
-            residual = long[:, rows].T @ short - self.grid.values[rows, : self.grid.width]
-            residual[self.gaps_in(rows)[1]] = 0
-            error += np.einsum("ij,ij->", residual, residual)
-        return float(error)
+            seen, fitted = self.grid.values[rows, :width], long[:, rows].T @ short
+            misfit = self.scale * deviance(seen, fitted) if self.model.is_counts else (seen - fitted) ** 2
+            misfit[self.gaps_in(rows)[1]] = 0
+            yield rows, misfit if self.precision is None else misfit * self.precision[rows, :width]
+
+    def error(self, weights: Array, bases: Array) -> float:
+        """The whole misfit of working factors."""
+        return float(sum(misfit.sum() for _, misfit in self.misfits(weights, bases)))
+
+    def error_of_objective(self, objective: Array) -> Array:
+        """A solver's working objective on the scale of :meth:`error`. The deviance is twice the divergence."""
+        return objective * (2 * self.scale if self.model.is_counts else 1)
+
+    @cached_property
+    def whitening(self) -> tuple[Array, Array]:
+        """(a, b) for kept samples and features: a small change d of the model adds about Σ (aᵢbⱼdᵢⱼ)² of error."""
+        values, grid = self.grid.values[:, : self.grid.width], self.grid
+        if self.model.is_counts:  # the variance is the mean
+            rows, columns = (np.maximum(values.mean(axis=axis), 1e-3 * self.mean) for axis in (1, 0))
+            return self.sides(np.sqrt(self.scale * self.mean / rows), 1 / np.sqrt(columns))
+        if self.precision is None:
+            return self.sides(np.ones(len(values)), np.ones(grid.width))
+        columns = self.precision[:, : grid.width].mean(axis=0)
+        return self.sides(np.sqrt(self.precision[:, : grid.width] @ (1 / columns) / grid.width), np.sqrt(columns))
+
+    def prior_rates(self, rank: int) -> tuple[Array, Array]:
+        """The exponential priors' rates for (weights, bases), a row for each component, in working units."""
+        priors, default = self.model.priors, np.sqrt(rank / self.mean)
+
+        def rates(name: str, given: Array | None, shape: tuple[int, int]) -> Array:
+            try:
+                return np.broadcast_to(default if given is None else given * np.sqrt(self.scale), shape)
+            except ValueError:
+                raise InputError(
+                    f"{name} must be one number or have the shape {shape}; got {getattr(given, 'shape', ())}."
+                ) from None
+
+        weights = rates("weights_rate", priors.weights_rate, (self.shape[0], rank))[self.samples].T
+        bases = rates("bases_rate", priors.bases_rate, (rank, self.shape[1]))[:, self.features]
+        return np.ascontiguousarray(weights * priors.strength), np.ascontiguousarray(bases * priors.strength)
+
+    @property
+    def noise_scale(self) -> float:
+        """θ₀ in working units. Any larger default would inflate σ² on clean data."""
+        given = self.model.priors.noise_scale
+        return 1e-9 if given is None else given / self.noise_unit**2
 
     def kept_lengths(self, rank: int) -> Array:
         """Each basis's length on the kept features: one, except where a held basis reaches into the blanks."""
@@ -146,6 +254,9 @@ class Problem:
         if whole is not bases:
             whole[..., : len(self.held), :] = self.held
         return whole
+
+    def samples_out(self, values: Array) -> Array:
+        return _spread(values, self.samples, self.shape[0])
 
     def features_out(self, values: Array) -> Array:
         """Values for the kept features (last axis), with zeros put in for the blank ones."""

@@ -1,5 +1,6 @@
 """Read the spectra and images that instruments and cameras save."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from nmf_core.readers.files import gather, naming
 from nmf_core.readers.grids import on_grid
 from nmf_core.readers.options import Ambiguous, Options
 from nmf_core.readers.spectra import listing
+from nmf_core.readers.uncertainties import NONE, with_errors
 
 __all__ = ["Ambiguous", "read"]
 
@@ -31,6 +33,7 @@ def read(
     patch: int | None = None,
     stack: str | None = None,
     decimal: str | None = None,
+    errors: Any = None,
 ) -> Dataset:
     """Read a file, folder or zip, or a list of paths or of uploads (with ``name`` and ``getvalue()``).
 
@@ -49,18 +52,29 @@ def read(
         patch: the side of the square patches that images are cut into.
         stack: "samples" or "cube", for several images or a 3-D array.
         decimal: "." or ",".
+        errors: a standard deviation for each value: the name of one of the files or sheets, another file, an
+            array, or "none".
 
     Raises:
         Ambiguous: where two readings are equally likely. It names the option that decides.
         InputError: for anything else that cannot be read.
     """
-    options = Options(
-        orientation, axis, leave_out, map_shape, image_shape, variable, colour, size, patch, stack, decimal
-    )
+    is_in_memory = not (errors is None or isinstance(errors, str | os.PathLike) or hasattr(errors, "getvalue"))
     names, files = gather(source)
+    named = None if errors is None else NONE if is_in_memory else _name_among(errors, source, names)
+    options = Options(
+        orientation, axis, leave_out, map_shape, image_shape, variable, colour, size, patch, stack, decimal, named
+    )
     with np.errstate(all="ignore"):  # Files may hold any value.
         data = read_files(files, options)
-    name = names[0] if len(names) == 1 else f"{len(names)} files"
+        if named not in (None, NONE) and data.errors is None:
+            data = with_errors(
+                data, read_files(gather(errors)[1], replace(options, errors=NONE, variable=None)), str(named)
+            )
+        elif is_in_memory:
+            data = replace(data, errors=errors.matrix if isinstance(errors, Dataset) else errors)
+    of_values = [name for name in names if name != named] or names
+    name = of_values[0] if len(of_values) == 1 else f"{len(of_values)} files"
     with naming(name):
         data = _finite(_overridden(data, options))
     choices = data.source["choices"] | ({} if data.image_shape else {"map_shape": []})
@@ -69,8 +83,19 @@ def read(
         data,
         name=name,
         notes=(_summary(data), *data.notes),
-        source={"files": names, "options": options.given(), "choices": choices},
+        # No script could read an array of errors again, so it is left to take the data from the saved run.
+        source={"choices": choices}
+        if is_in_memory
+        else {"files": names, "options": options.given(), "choices": choices},
     )
+
+
+def _name_among(errors: Any, source: Any, names: list[str]) -> str:
+    """What the reading calls the file of errors, which is its short name if it is one of the listed paths."""
+    if hasattr(errors, "getvalue"):
+        return str(errors.name)
+    paths = [os.path.abspath(item) for item in source if isinstance(item, str | os.PathLike)] if len(names) > 1 else []
+    return dict(zip(paths, names, strict=False)).get(os.path.abspath(errors), str(errors))
 
 
 def _overridden(data: Dataset, options: Options) -> Dataset:

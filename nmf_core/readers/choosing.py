@@ -23,6 +23,7 @@ from nmf_core.readers.options import Options
 from nmf_core.readers.spectra import combine, listing
 from nmf_core.readers.tables.evidence import SPECTRAL, ordered
 from nmf_core.readers.tables.finding import NoTable
+from nmf_core.readers.uncertainties import paired
 
 Reader = Callable[[File, Options], list[Dataset]]
 READERS: dict[str, Reader] = {
@@ -55,7 +56,7 @@ def read_files(files: list[File], options: Options) -> Dataset:
 
 
 def _read_spectra(wanted: list[File], files: list[File], options: Options) -> tuple[Dataset, list[File]]:
-    parts, used, entries = [], [], 0
+    parts, names, used, entries = [], [], [], 0
     usual = Counter(file.suffix for file in wanted).most_common(1)[0][0]
     for file in wanted:
         try:
@@ -73,8 +74,9 @@ def _read_spectra(wanted: list[File], files: list[File], options: Options) -> tu
                 raise
             continue
         parts.append(replace(part, name=file.stem))
+        names.append(file.name)
         used.append(file)
-    return combine(_with_shared_axis(parts)), used
+    return combine(_with_shared_axis(paired(parts, names, options))), used
 
 
 def _reader(file: File) -> Reader:

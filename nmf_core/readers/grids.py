@@ -26,6 +26,7 @@ def on_grid(data: Dataset) -> Dataset:
         data = replace(
             data,
             matrix=data.matrix[order],
+            errors=None if data.errors is None else data.errors[order],
             sample_names=tuple(data.sample_names[i] for i in order) if data.sample_names else (),
             labels={name: [values[i] for i in order] for name, values in data.labels.items()},
             notes=(

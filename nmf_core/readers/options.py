@@ -43,6 +43,7 @@ class Options:
     patch: int | None = None
     stack: str | None = None
     decimal: str | None = None
+    errors: str | None = None  # the name of a file or a sheet
 
     def __post_init__(self) -> None:
         if isinstance(self.leave_out, str):

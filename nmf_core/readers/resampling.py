@@ -24,7 +24,14 @@ def resample(values: Array, shape: tuple[int, ...]) -> Array:
         return _averaged(np.where(missing, 0, values), shape) / _averaged(~missing, shape)
 
 
-def _averaged(values: Array, shape: tuple[int, ...]) -> Array:
+def resample_errors(errors: Array, shape: tuple[int, ...]) -> Array:
+    """The standard deviations of :func:`resample`'s means, from those of independent values."""
+    missing = np.isnan(errors)
+    with np.errstate(invalid="ignore"):
+        return np.sqrt(_averaged(np.where(missing, 0, errors**2), shape, power=2)) / _averaged(~missing, shape)
+
+
+def _averaged(values: Array, shape: tuple[int, ...], power: int = 1) -> Array:
     from scipy.sparse import csr_array
 
     for dimension, new in enumerate(shape):
@@ -32,6 +39,6 @@ def _averaged(values: Array, shape: tuple[int, ...]) -> Array:
         old = len(lines)
         # In units of 1 / (old × new), each stretch between edges lies in one old and one new pixel.
         edges = np.union1d(np.arange(old + 1) * new, np.arange(new + 1) * old)
-        shares = csr_array((np.diff(edges) / old, (edges[:-1] // old, edges[:-1] // new)))
+        shares = csr_array(((np.diff(edges) / old) ** power, (edges[:-1] // old, edges[:-1] // new)))
         values = np.moveaxis((shares @ lines.reshape(old, -1)).reshape(new, *lines.shape[1:]), 0, dimension)
     return values

@@ -22,6 +22,15 @@ def listing(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def lined_up(part: Dataset, first: Dataset) -> Dataset:
+    """``part``, whose named columns are put in the order of ``first``'s if it has the same ones."""
+    own, wanted = (data.source.get("columns", []) for data in (part, first))
+    column_of = {name: column for column, name in enumerate(own)}
+    if own == wanted or len(column_of) < len(own) or sorted(own) != sorted(wanted):
+        return part
+    return replace(part, matrix=part.matrix[:, [column_of[name] for name in wanted]])
+
+
 def combine(parts: list[Dataset]) -> Dataset:
     """The samples of all parts. A part of one sample lends it its name."""
     first = parts[0]
@@ -29,6 +38,7 @@ def combine(parts: list[Dataset]) -> Dataset:
         return first
     for part in parts:
         _check_alike(first, part)
+    parts = [lined_up(part, first) for part in parts]
     axis, notes = first.axis, list(dict.fromkeys(note for part in parts for note in part.notes))[:5]
     if axis is not None and not all(_on(part, axis) for part in parts):
         low = max(parts, key=lambda part: part.positions.min())
@@ -47,8 +57,12 @@ def combine(parts: list[Dataset]) -> Dataset:
     limits.check_entries(samples * len(first.positions if axis is None else axis), "The spectra")
     names = [name for part in parts for name in _names(part)]
     keys = dict.fromkeys(key for part in parts for key in part.labels)
+    errors = [replace(part, matrix=part.errors, errors=None) for part in parts if part.errors is not None]
+    if 0 < len(errors) < len(parts):
+        notes.append("Only some of the spectra have errors, so none are used.")
     return replace(
         first,
+        errors=np.vstack([_resampled(part, axis) for part in errors]) if len(errors) == len(parts) else None,
         matrix=np.vstack([_resampled(part, axis) for part in parts]),
         name="",
         axis=axis,

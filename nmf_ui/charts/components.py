@@ -182,6 +182,16 @@ def samples(
     return figure(title, lines, feature_axis(data), value_label(data))
 
 
+def with_spikes(chart: Figure, data: nmf.Dataset, spikes: Array) -> Figure:
+    """A chart of spectra, with a mark on the first thousand entries that are set aside as spikes."""
+    rows, columns = spikes[:1000].T
+    names = [text(data.sample_name(row)) for row in rows.tolist()]
+    marks = points(
+        data.positions[columns], data.matrix[rows, columns], "#D55E00", "Spike, set aside", 11, "x", hovertext=names
+    )
+    return {"data": [*chart["data"], marks], "layout": chart["layout"] | {"showlegend": True}}
+
+
 def sample_at(data: nmf.Dataset, x: float, y: float, aspect: float) -> int | None:
     """The sample under a click on the chart of :func:`samples`."""
     chosen = _selection(data, MOST_SAMPLES)

@@ -21,7 +21,12 @@ def curve(
 
 
 def criteria(
-    ranks: Sequence[int], scores: Sequence[Score], scree: Array, mark: int | None, label: str = " recommended"
+    ranks: Sequence[int],
+    scores: Sequence[Score],
+    scree: Array,
+    mark: int | None,
+    label: str = " recommended",
+    measure: str = "Mean squared error",
 ) -> dict[str, Figure]:
     """Held-out error, marginal likelihood, BIC and scree, with a line at the rank ``mark``."""
     done, shapes = [s.rank for s in scores], [rule("x", mark, label)] if mark else []
@@ -36,18 +41,18 @@ def criteria(
         curve(done, [s.training for s in scores], "Training entries", stroke=INK),
     ]
     evidence = curve(done, [s.log_evidence for s in scores], errors=[s.log_evidence_error for s in scores])
-
+    has_evidence = not any(np.isnan(s.log_evidence) for s in scores)
     return {
         "held_out": figure(
             "Prediction error (lower is better)",
             errors,
             x,
-            spanning("Mean squared error", [v for s in scores for v in (s.held_out, s.training)]),
+            spanning(measure, [v for s in scores for v in (s.held_out, s.training)]),
             shapes=shapes,
         ),
         "evidence": figure(
-            "Marginal likelihood ± error (higher is better)",
-            [evidence],
+            "Marginal likelihood ± error (higher is better)" if has_evidence else "Marginal likelihood: not for counts",
+            [evidence] if has_evidence else [],
             x,
             "log p(data)",
             shapes=[rule("x", mark)] if mark else [],

@@ -8,7 +8,7 @@ import numpy as np
 import nmf_core as nmf
 from nmf_core.analysis.bands import Band, Range
 from nmf_core.dataset import Array
-from nmf_ui.charts.components import as_images, feature_axis, value_label
+from nmf_ui.charts.components import as_images, feature_axis, sample_axis, value_label
 from nmf_ui.charts.figure import (
     INK,
     Figure,
@@ -144,34 +144,27 @@ def variance(draws: Array, interval: Range, truth: float | None, title: str) -> 
     )
 
 
-def noise_by_feature(data: nmf.Dataset, residual: Array, sigma2: Band) -> Figure:
+def noise_by_feature(data: nmf.Dataset, residual: Array, expected: Array) -> Figure:
     """The residuals' size at each feature, beside the σ that the model gives it."""
-    mean, lower, upper = (
-        np.sqrt(np.broadcast_to(v, residual.shape)) for v in (sigma2.mean, sigma2.lower, sigma2.upper)
-    )
     if data.image_shape:
-        top = max(residual.max(), mean.max())
-        return mosaic(
-            "Noise at each pixel",
-            as_images(data, np.array([residual, mean])),
-            ["Size of the residuals", "The model's σ"],
-            2,
-            "heat",
-            (0, top),
-            "Standard deviation",
-        )
-    x, stroke = data.positions, series_colour(0)
-    traces = [
-        line(x, residual, INK, "Size of the residuals", 1),
-        band(x, lower, upper, faded(stroke, 0.3)),
-        line(x, mean, stroke, "The model's σ"),
-    ]
-    return figure("Noise at each channel", traces, feature_axis(data), axis("Standard deviation", rangemode="tozero"))
+        tiles, names = as_images(data, np.array([residual, expected])), ["Size of the residuals", "The model's σ"]
+        return mosaic("Noise at each pixel", tiles, names, 2, "heat", (0, tiles.max()), "Standard deviation")
+    return _noise("Noise at each channel", data.positions, feature_axis(data), residual, expected)
 
 
-def filled_in(data: nmf.Dataset, index: int, predicted: Band, level: float) -> Figure:
+def noise_by_sample(data: nmf.Dataset, residual: Array, expected: Array) -> Figure:
+    x, label, _ = sample_axis(data)
+    return _noise("Noise in each sample", x, label, residual, expected)
+
+
+def _noise(title: str, x: Array, label: Any, residual: Array, expected: Array) -> Figure:
+    residual, expected = (np.where(expected > 0, values, np.nan) for values in (residual, expected))  # never measured
+    traces = [line(x, residual, INK, "Size of the residuals", 1), line(x, expected, series_colour(0), "The model's σ")]
+    return figure(title, traces, label, axis("Standard deviation", rangemode="tozero"))
+
+
+def filled_in(data: nmf.Dataset, seen: Array, predicted: Band, level: float) -> Figure:
     """A sample with its gaps filled from the posterior."""
-    seen = data.matrix[index]
     gaps = np.isnan(seen)
     if data.image_shape:
         tiles = np.array([seen, *(np.where(gaps, v, seen) for v in (predicted.mean, predicted.lower, predicted.upper))])
@@ -183,11 +176,11 @@ def filled_in(data: nmf.Dataset, index: int, predicted: Band, level: float) -> F
             3,
             limits=(0, np.fmax(tiles, 0).max()),
         )
-    where = np.flatnonzero(gaps)[:: 1 + gaps.sum() // 1500]
+    where = np.flatnonzero(gaps & ~np.isnan(predicted.mean))[:: 1 + gaps.sum() // 1500]
     mean, stroke = predicted.mean[where], series_colour(1)
     bars = {
         "type": "data",
-        "array": predicted.upper[where] - mean,
+        "array": np.maximum(predicted.upper[where] - mean, 0),
         "arrayminus": mean - predicted.lower[where],
         "width": 0,
         "color": faded(stroke, 0.6),

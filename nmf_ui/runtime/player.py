@@ -36,8 +36,8 @@ class Snapshot:
 def expected_bytes(setup: Setup) -> int:
     """About what a run holds before its first step: its own copy of the matrix, and the factors' work space."""
     experiment, matrix = setup.experiment, setup.data.matrix
-    chains = experiment["chains"] if experiment["method"] == "gibbs" else 1
-    return matrix.nbytes + 48 * chains * experiment["rank"] * sum(matrix.shape)
+    chains, copies = experiment.active_settings.get("chains", 1), 1 if setup.data.errors is None else 3
+    return copies * matrix.nbytes + 48 * chains * experiment["rank"] * sum(matrix.shape)
 
 
 class Player:
@@ -57,6 +57,7 @@ class Player:
         self.setup, self.nbytes = setup, expected_bytes(setup)
         self.run: nmf.Run | None = None
         self.standing: Standing | None = None
+        self.notes: list[str] = []
         self.snapshots: list[Snapshot] = []
         self.trace: dict[str, Array] = {}
         self.paced, self.is_shared, self.phase = True, False, "Preparing"
@@ -130,8 +131,7 @@ class Player:
         self.job = Job(later)
 
     def _prepare(self, origin: "nmf.Run | Player | None") -> None:
-        settings = self.setup.experiment.active_settings
-        engine.wait("kl" if settings.get("loss") == "kl" else settings["method"])
+        engine.wait(self.setup.experiment["method"])
         run = self._copy_of(origin) if isinstance(origin, Player) else origin
         self.run = run = run or self.setup.start()
         self._come_to_rest(run)
@@ -164,7 +164,7 @@ class Player:
         with self.lock:
             self.phase = "Summarising" if run.finished else self.phase
             self._publish(run, run.weights, run.bases, run.solver.averages(run.steps, run.finished))
-            self.standing = Standing.of(run)
+            self.standing, self.notes = Standing.of(run), run.notes
 
     def _publish(self, run: nmf.Run, weights: Array, bases: Array, is_mean: bool) -> None:
         maps = (weights / (weights.max() or 1)).astype(np.float32) if run.data.map_shape else None

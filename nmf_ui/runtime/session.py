@@ -44,6 +44,7 @@ def _seat_for(query: dict[str, str], session: str) -> Seat:
         cookie = secrets.token_urlsafe(24)
     tab, _, number = query.pop("tab", "").partition(".")
     query.pop("lesson", None)
+    query = address.migrated(query, tab)
     if (found := REGISTRY.find((cookie, tab))) is None:
         seat = REGISTRY.add(cookie, session)
         if loss := REGISTRY.what_became_of((cookie, tab)):

@@ -1,12 +1,13 @@
 """An experiment as query parameters, and back. Uploads, known spectra and results never enter the address."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from nmf_core.options import MAX_STEPS
 from nmf_core.prepare import Progress
-from nmf_core.settings import MAX_STEPS
 from nmf_ui.controls import SETTINGS, Control
 from nmf_ui.state.changes import Outcome
 from nmf_ui.state.experiment import MOST_STEPS, Experiment, Longer
@@ -34,6 +35,12 @@ def describe(experiment: Experiment) -> dict[str, str]:
     if experiment.references and experiment.references.chosen:
         query["known"] = str(len(experiment.references.chosen))  # so that whoever opens the link hears of them
     return query
+
+
+def migrated(query: dict[str, str], tab: str) -> dict[str, str]:
+    """Release 0.1.0, whose tab ids had eight digits, left ``loss`` in the address though only MU then took it."""
+    is_stale = re.fullmatch("[0-9a-f]{8}", tab) and query.get("method", "mu") != "mu"
+    return {name: value for name, value in query.items() if not (is_stale and name == "loss")}
 
 
 class _Link:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any
 
+from nmf_core.methods import registry
 from nmf_ui.controls import SETTINGS
 from nmf_ui.state.sources import FIRST_SOURCE, Loaded, Source
 
@@ -73,6 +74,10 @@ class Experiment:
         return self.but(settings={**self.settings, **settings}, wanted_rank=settings.get("rank", self.wanted_rank))
 
     @property
+    def method(self) -> registry.Method:
+        return registry.methods()[self.settings["method"]]
+
+    @property
     def from_python(self) -> dict[str, Any]:
         """The options that have no control."""
         return {name: value for name, value in self.settings.items() if name not in SETTINGS}
@@ -84,5 +89,4 @@ class Experiment:
     @property
     def active_settings(self) -> dict[str, Any]:
         """Those that the chosen method uses."""
-        method = self.settings["method"]
-        return {name: v for name, v in self.settings.items() if name not in SETTINGS or SETTINGS[name].applies(method)}
+        return {name: value for name, value in self.settings.items() if self.method.takes(name)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import nmf_core as nmf
-from nmf_core.analysis.comparison import relative_error, sparseness
+from nmf_core.analysis.comparison import sparseness
 from nmf_core.dataset import Array
 from nmf_core.naming import Component
 from nmf_ui.state.setup import Setup
@@ -31,7 +31,7 @@ class Kept:
     def of(cls, number: int, name: str, setup: Setup, run: nmf.Run) -> "Kept":
         components = run.components()
         measures = {
-            ERROR: 100 * relative_error(run.data.matrix, run.weights, run.bases),
+            ERROR: 100 * run.relative_error,
             "Sparsity of bases": sparseness(run.bases),
             "Sparsity of weights": sparseness(run.weights.T),
             "Steps": run.steps,
@@ -52,6 +52,5 @@ class Kept:
 
 def progress_of(run: nmf.Run, trace: dict[str, Array]) -> tuple[Array, Array]:
     """‖V − WH‖ / ‖V‖ and the seconds spent, at each step of a trace: a scale that all methods share."""
-    squares = trace["sigma2"] * run.problem.grid.observed if run.settings.loss == "kl" else trace["objective"]
-    errors = np.sqrt(np.atleast_2d(squares)[0] / run.problem.grid.energy) / run.problem.scale
+    errors = run.relative_errors(trace)
     return errors, np.interp(np.arange(1, len(errors) + 1), *np.transpose(list(run.clock)))

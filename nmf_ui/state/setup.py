@@ -1,14 +1,17 @@
 """An experiment together with the data that it describes. Only a consistent one can be built."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from typing import Any
 
 import nmf_core as nmf
 from nmf_core import prepare, references
+from nmf_core.dataset import Array
+from nmf_core.model import spikes_of
 from nmf_core.model.problem import mostly_negative
+from nmf_core.options import MAX_RANK
 from nmf_core.prepare import Progress
-from nmf_core.settings import MAX_RANK
 from nmf_ui.state.experiment import MOST_STEPS, Arrays, Experiment, References, Step
 from nmf_ui.state.sources import Source, suggested_rank
 
@@ -25,12 +28,23 @@ class Prepared:
     raw: nmf.Dataset
     data: nmf.Dataset
     dropped: tuple[tuple[str, ...], ...]
-    is_mostly_negative: bool
+
+    def __post_init__(self) -> None:
+        _ = self.is_mostly_negative, self.spikes("auto")  # now, while this runs in the background
 
     @classmethod
     def read(cls, source: Source) -> "Prepared":
         raw = source.load()
-        return cls(source, raw, raw, (), mostly_negative(raw.matrix))
+        return cls(source, raw, raw, ())
+
+    @cached_property
+    def is_mostly_negative(self) -> bool:
+        return mostly_negative(self.data.matrix)
+
+    @cached_property
+    def spikes(self) -> Callable[[str], Array]:
+        """The entries that each value of the option sets aside."""
+        return cache(partial(spikes_of, self.data))
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -44,7 +58,7 @@ class Prepared:
             progress(0)
         data = prepare.apply(self.data, [step], progress)
         names = tuple(map(self.data.sample_name, data.preparation[-1].get("indices", ())))
-        return Prepared(self.source, self.raw, data, (*self.dropped, names), mostly_negative(data.matrix))
+        return Prepared(self.source, self.raw, data, (*self.dropped, names))
 
 
 def prepared_for(
@@ -56,7 +70,7 @@ def prepared_for(
     if on_the_way:
         prepared = max(on_the_way, key=lambda other: len(other.steps))
     elif same:
-        prepared = Prepared(source, same[0].raw, same[0].raw, (), mostly_negative(same[0].raw.matrix))
+        prepared = Prepared(source, same[0].raw, same[0].raw, ())
     else:
         prepared = Prepared.read(source)
     for step in steps[len(prepared.steps) :]:
@@ -74,6 +88,7 @@ def known_for(chosen: References | None, prepared: Prepared) -> nmf.Dataset | No
         matrix=every.matrix[list(chosen.chosen)],
         sample_names=tuple(every.sample_names[i] for i in chosen.chosen) if every.sample_names else (),
         map_shape=None,
+        errors=None,
     )
     return references.prepared_like(known, prepared.raw, prepared.data, chosen.prepared, chosen.steps_taken)
 
@@ -134,6 +149,11 @@ class Setup:
     def ranks(self) -> range:
         return allowed_ranks(self.data, self.known, self.experiment["use_known"])
 
+    @property
+    def spikes(self) -> Array:
+        """The entries that the experiment's run sets aside."""
+        return self.prepared.spikes(self.experiment["spikes"])
+
     def start(self) -> nmf.Run:
         """The experiment's run, before its first step."""
         options = {n: v.value if isinstance(v, Arrays) else v for n, v in self.experiment.active_settings.items()}
@@ -150,5 +170,5 @@ class Setup:
         """The bytes of each large object, by its id, so that what is shared is counted once."""
         given = self.experiment.references
         sets = [self.prepared.raw, self.data, *([given.source.data] if given else [])]
-        sizes = {id(data.matrix): data.matrix.nbytes for data in sets}
+        sizes = {id(data.matrix): data.matrix.nbytes * (1 + (data.errors is not None)) for data in sets}
         return sizes | self.experiment.source.holdings()

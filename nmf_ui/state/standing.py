@@ -1,9 +1,11 @@
 """How far a run has come, and whether its result can be relied on."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import nmf_core as nmf
-from nmf_core.settings import MAX_STEPS
+from nmf_core.options import MAX_STEPS
 from nmf_ui.state.experiment import Longer
 
 _STATUSES = {"converged": "Converged", "mixing": "Still mixing", "different": "Chains disagree"}
@@ -17,12 +19,14 @@ class Standing:
         verdict: the same in sentences.
         caveat: what anyone who looks at the result must be told; empty if nothing.
         longer: the limits that "Run longer" would set; None if the run is unfinished or can go no further.
+        finishing: the settings with which HALS would finish a run that fell short; else empty.
     """
 
     status: str
     verdict: str
     caveat: str = ""
     longer: Longer | None = None
+    finishing: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, run: nmf.Run) -> "Standing":
@@ -30,10 +34,15 @@ class Standing:
         if not run.finished:
             caveat = f"This run is paused after {run.steps:,} steps, so its result is provisional."
             return cls("Paused", "Paused.", caveat)
+        reason = str(run.stop_reason)
+        if not run.solver.samples:
+            status = "Converged" if run.converged else "Stuck" if run.verdict else "At its step limit"
+            is_doubtful = run.falls_short or len(run.dead)
+            finishing = run.finishing_options if run.falls_short else {}
+            return cls(status, reason, reason if is_doubtful else "", _longer(run), finishing)
         if not run.has_posterior:
-            too_short = "This run is too short to judge, so its result is provisional."
-            status = "Converged" if run.verdict else "At its step limit"
-            return cls(status, str(run.stop_reason), too_short if run.settings.method == "gibbs" else "", _longer(run))
+            caveat = "This run is too short to judge, so its result is provisional."
+            return cls("At its step limit", reason, caveat, _longer(run))
         post = run.posterior()
         caveats = {
             "converged": "",

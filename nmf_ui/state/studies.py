@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Self
 
 import nmf_core as nmf
+from nmf_core.methods import registry
+from nmf_core.model import options as model_options
 from nmf_core.threads import cores
 from nmf_ui import engine
 from nmf_ui.controls import SETTINGS
 from nmf_ui.runtime.jobs import Job, fair_threads
 from nmf_ui.runtime.player import Player, expected_bytes
-from nmf_ui.state.experiment import Experiment
+from nmf_ui.state.experiment import Arrays, Experiment
 from nmf_ui.state.kept import Kept
 from nmf_ui.state.setup import Setup
 
@@ -66,12 +68,26 @@ class Study(ABC):
         return "failed" if self.error else "done" if self.is_complete else "stopped"
 
 
+def _assumed(experiment: Experiment) -> dict[str, Any]:
+    """The settings that a scan follows: those of the model that its sampler takes, and that suit every rank."""
+    sampler = registry.methods()["gibbs"]
+    return {
+        name: value
+        for name, value in experiment.active_settings.items()
+        if name in model_options.NAMES and sampler.takes(name) and not isinstance(value, Arrays)
+        if not registry.options()[name].is_default(value)
+    }
+
+
 class Scan(Study):
     noun = "rank scan"
 
     def __init__(self, setup: Setup, ranks: range) -> None:
         super().__init__(setup)
-        self.ranks, self.result = ranks, nmf.RankScan(setup.data, ranks, setup.experiment["seed"])
+        self.ranks, self.result = (
+            ranks,
+            nmf.RankScan(setup.data, ranks, setup.experiment["seed"], known=setup.known, **_assumed(setup.experiment)),
+        )
 
     def __str__(self) -> str:
         return f"Ranks {self.ranks[0]} to {self.ranks[-1]}"
@@ -88,7 +104,13 @@ class Scan(Study):
         return Scan(self.setup, self.ranks)
 
     def inputs(self, experiment: Experiment) -> object:
-        return experiment.source, experiment.preparation, experiment["seed"]
+        return (
+            experiment.source,
+            experiment.preparation,
+            experiment.references,
+            experiment["seed"],
+            _assumed(experiment),
+        )
 
     @property
     def is_complete(self) -> bool:

@@ -1,4 +1,4 @@
-"""The Uncertainty page's views of the noise and of the missing entries."""
+"""The residual check with its remedies, and the missing entries."""
 
 from functools import partial
 
@@ -6,37 +6,54 @@ import numpy as np
 import streamlit as st
 
 import nmf_core as nmf
-from nmf_ui import board, places, widgets
+from nmf_core.analysis.residuals import ResidualCheck
+from nmf_ui import board, widgets
 from nmf_ui.charts import uncertainty
+from nmf_ui.charts.figure import Figure
+from nmf_ui.runtime.player import Player
 from nmf_ui.state.visitor import Visitor
 
 _HEIGHT = "max(340px, 100vh - 415px)"
 
 
-def noise(visitor: Visitor, run: nmf.Run, post: nmf.Posterior) -> None:
-    check, sigma2, truth = run.check_residuals(), post.sigma2, post.data.truth
-    with st.container(horizontal=True, vertical_alignment="center"):
+def _check(player: Player, run: nmf.Run) -> ResidualCheck:
+    with player.lock:
+        return run.check_residuals()
+
+
+def residuals(visitor: Visitor, run: nmf.Run, post: nmf.Posterior | None = None) -> None:
+    """Each finding beside the button that mends it, then the residuals' size; with a posterior, σ² too."""
+    player = visitor.player
+    job = visitor.summary("residuals", None, lambda _: _check(player, run))
+    if not board.await_job("checking", job, "Checking the residuals…") or (check := job.result) is None:
+        return
+    if not check.findings:
         st.markdown(check.summary)
-        if check.uneven:
-            refit = partial(visitor.refit, hurried=True, noise="feature")
-            widgets.button("Refit with one σ² for each feature", refit, type="primary")
-        if check.structured:
-            st.page_link(places.page("rank"), label="Scan the ranks", icon=":material/arrow_forward:")
-    title = (
-        f"{'Mean σ²' if post.feature_sigma2 else 'σ²'} = {sigma2.mean:.4g} ({sigma2.lower:.4g} to {sigma2.upper:.4g})"
-    )
-    figures = {
-        "variance": uncertainty.variance(
-            sigma2.draws[post.chains], sigma2.range, truth.sigma2 if truth else None, title
-        ),
-        "features": uncertainty.noise_by_feature(post.data, check.by_feature, post.feature_sigma2 or sigma2),
-    }
-    board.show("noise", figures, height=_HEIGHT, columns="2fr 3fr", subject=post.solution)
+    for finding in check.findings:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(widgets.plain(finding.text), width="stretch")
+            if finding.options:
+                refit = partial(visitor.refit, hurried=True, **finding.options)
+                widgets.button(finding.remedy, refit, type="primary" if finding is check.findings[0] else "secondary")
+    figures = {"variance": _variance(post)} if post and not post.model.is_counts else {}
+    figures["features"] = uncertainty.noise_by_feature(run.data, check.by_feature, check.model_by_feature)
+    figures["samples"] = uncertainty.noise_by_sample(run.data, check.by_sample, check.model_by_sample)
+    board.show("noise", figures, height=_HEIGHT, subject=post and post.solution)
+
+
+def _variance(post: nmf.Posterior) -> Figure:
+    sigma2, truth, noise = post.sigma2, post.data.truth, post.model.noise
+    name = "Mean σ²" if noise in ("feature", "sample") else "σ²"
+    title = f"{name} = {sigma2.mean:.4g} ({sigma2.lower:.4g} to {sigma2.upper:.4g})"
+    true = truth.sigma2 if truth and noise != "errors" else None
+    return uncertainty.variance(sigma2.draws[post.chains], sigma2.range, true, title)
 
 
 def missing(visitor: Visitor, post: nmf.Posterior) -> None:
     data = post.data
-    gappy = np.setdiff1d(np.flatnonzero(np.isnan(data.matrix.sum(axis=1))), post.problem.blank_samples)[:2000].tolist()
+    matrix = post.model.observed(data.matrix)
+    has_gaps = np.isnan(matrix)[:, post.problem.features].any(axis=1)
+    gappy = np.setdiff1d(np.flatnonzero(has_gaps), post.problem.blank_samples)[:2000].tolist()
     if not gappy:
         st.info("Only whole samples or features are missing, and the data say nothing about those.")
         return
@@ -44,7 +61,9 @@ def missing(visitor: Visitor, post: nmf.Posterior) -> None:
     index = widgets.choice(st.selectbox, "Sample", widgets.slot(visitor.entry.view, "gappy sample"), names, width=320)
     board.show(
         "missing",
-        {"filled": uncertainty.filled_in(data, index, post.predict(index), post.level)},
+        {"filled": uncertainty.filled_in(data, matrix[index], post.predict(index), post.level)},
         height=_HEIGHT,
     )
     st.caption("The interval is for what a measurement would have read, so it includes the noise.")
+    if unmeasured := len(post.problem.unmeasured_features):
+        st.caption(f"Channels or pixels that no sample has, and so are not filled in: {unmeasured:,}.")

@@ -33,6 +33,14 @@ def buttons(visitor: Visitor) -> None:
         widgets.button("Run longer", visitor.run_longer)
 
 
+def finish_button(visitor: Visitor) -> None:
+    def finish() -> None:
+        if standing := visitor.player.standing:
+            visitor.refit(**standing.finishing)
+
+    widgets.button("Finish with HALS", finish)
+
+
 def keep_button(visitor: Visitor, label: str = "Keep", **options: Any) -> None:
     run = visitor.player.result
     kept = [kept for kept in visitor.history.kept if run and kept.is_of(visitor.setup, run)]
@@ -45,7 +53,7 @@ def status(player: Player, shown: Snapshot | None, running: bool) -> str:
         return player.error
     if shown is None or player.standing is None:
         return "Compiling the solvers for this computer. That happens once." if engine.is_compiling() else "Preparing…"
-    place = f"{'Sweep' if player.setup.experiment['method'] == 'gibbs' else 'Step'} {shown.steps:,}"
+    place = f"{'Sweep' if player.setup.experiment.method.samples else 'Step'} {shown.steps:,}"
     if not player.steps and not player.playing:
         return "This is the start. Press Play and watch the bases form."
     if running:
@@ -57,17 +65,19 @@ def status(player: Player, shown: Snapshot | None, running: bool) -> str:
 
 
 def _traces(player: Player, steps: int) -> dict[str, Figure]:
-    options, truth = player.setup.experiment.active_settings, player.setup.data.truth
-    gibbs, kl = options["method"] == "gibbs", options.get("loss") == "kl"
+    experiment, truth = player.setup.experiment, player.setup.data.truth
+    solver, noise = experiment.method.solver, player.run.model.noise if player.run else "single"
     values = {name: player.trace.get(name, np.zeros(0))[..., :steps] for name in ("objective", "sigma2", "kkt")}
-    unit, shaded = ("Sweep", int(warmup(steps, options.get("warmup")))) if gibbs else ("Step", 0)
-    noise = "Noise variance" if options["method"] in ("gibbs", "icm") else "Residual variance"
-    true_variance = truth.sigma2 if truth and truth.sigma2 else None
+    unit, shaded = ("Sweep", int(warmup(steps, experiment.settings.get("warmup")))) if solver.samples else ("Step", 0)
+    objective = {"counts": "Divergence", "errors": "Q = Σ (residual / error)²"}.get(noise, "‖V − WH‖²")
+    title = "Noise variance" if solver.uses_priors and noise != "counts" else "Residual variance"
+    title += ", in squared errors" if noise == "errors" else ""
+    true_variance = truth.sigma2 if truth and truth.sigma2 and noise != "errors" else None
     figures = {
-        "objective": traces.trace("Objective", "Divergence" if kl else "‖V − WH‖²", values["objective"], unit, shaded),
-        "sigma2": traces.trace(noise, "σ²", values["sigma2"], unit, shaded, true_variance, legend=True),
+        "objective": traces.trace("Objective", objective, values["objective"], unit, shaded),
+        "sigma2": traces.trace(title, "σ²", values["sigma2"], unit, shaded, true_variance, legend=True),
     }
-    if not gibbs:
+    if "kkt" in solver.traces:
         figures["kkt"] = traces.trace("Distance from optimality", "KKT residual", values["kkt"], unit)
     return figures
 
@@ -76,7 +86,7 @@ def factors(player: Player, shown: Snapshot | None, aspect: float = 1.25, title:
     data, run = player.setup.data, player.run
     if shown is None or run is None:
         return {"bases": components.samples(data, aspect=aspect, most=20)}
-    if run.settings.method == "gibbs" and shown.steps:
+    if run.solver.samples and shown.steps:
         title += ": posterior means" if shown.is_mean else ": the first chain's draw"
     parts = naming.components(data, run.settings, shown.bases)
     figures = {"bases": components.bases(data, shown.bases, parts, title=title, aspect=aspect)}
@@ -112,7 +122,7 @@ def live_view(player: Player, with_kkt: bool) -> None:
         lines = _traces(player, shown.steps if shown else 0)
         return {name: lines[name] for name in left} | factors(player, shown)
 
-    board.live("fit", feed(player, draw), rows, "max(380px, 100vh - 240px)", "2fr 3fr")
+    board.live("fit", feed(player, draw), rows, "max(380px, 100vh - 255px)", "2fr 3fr")
 
 
 def require_result(visitor: Visitor, what: str) -> nmf.Run:

@@ -41,7 +41,7 @@ def verdict(run: nmf.Run, post: nmf.Posterior) -> None:
         )
         if zeros := np.mean(post.data.truth.bases == 0):
             notes.append(f"{zeros:.0%} of them are exactly zero, which no draw, and so no credible band, ever reaches.")
-    if (check := run.check_residuals()).uneven or check.structured:
+    if run.check_residuals().findings:
         notes.append("**The residuals do not fit the noise model,** so the bands may be too narrow. See Noise.")
     if notes:
         st.markdown(" ".join(notes))

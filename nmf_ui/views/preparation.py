@@ -38,6 +38,10 @@ def offers(visitor: Visitor) -> None:
         st.warning("These data are mostly negative, and NMF adds up non-negative parts.", icon=":material/warning:")
         if not data.image_shape:
             widgets.button("Remove the baseline", partial(_add, visitor, {"step": "remove_baseline"}), type="primary")
+    if note := naming.spikes_note(data, visitor.setup.spikes):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(plain(note), width="content")
+            widgets.button("Fit them after all", partial(visitor.refit, spikes="keep"), type="tertiary")
     if len(data.matrix) == 1:
         advice = "or cut this image into patches" if data.image_shape else "such as a folder of spectra"
         st.info(f"NMF compares samples, and here is only one. Select several files together, {advice}.")

@@ -14,6 +14,8 @@ def show(entry: Entry) -> None:
     aspect = 2.4 / (1 + is_prepared + bool(setup.known))
     figures = {"before": components.samples(setup.prepared.raw, "Before", aspect)} if is_prepared else {}
     figures["samples"] = components.samples(data, "After" if is_prepared else "Samples", aspect, marked=marked)
+    if len(setup.spikes) and not data.image_shape:
+        figures["samples"] = components.with_spikes(figures["samples"], data, setup.spikes)
     if data.map_shape:
         figures["map"] = components.overview_map(data)
     if setup.known:

@@ -19,6 +19,7 @@ _CHOICES: dict[str, tuple[str, dict[Any, str]]] = {
     "orientation": ("Orientation", ORIENTATIONS),
     "axis": ("Axis", {"none": "None: number the channels", "first row": "The first row"}),
     "decimal": ("Decimal mark", DECIMALS),
+    "errors": ("Errors (standard deviations) are in", {"none": "Nowhere: fit without errors"}),
     "colour": ("Colour", {True: "Colour", False: "Grey"}),
     "stack": ("Read the stack as", {"samples": "Separate images", "cube": "A cube of spectra"}),
 }

@@ -6,7 +6,6 @@ import streamlit as st
 
 from nmf_ui import board, widgets
 from nmf_ui.charts import ranks
-from nmf_ui.state import labels
 from nmf_ui.state.screen import Frame
 from nmf_ui.state.studies import Scan
 from nmf_ui.state.visitor import Visitor
@@ -15,10 +14,15 @@ from nmf_ui.views import studies
 _HIGHEST = 100
 
 
+def _possible(visitor: Visitor) -> range:
+    ranks = visitor.setup.ranks
+    return ranks[: max(_HIGHEST + 1 - ranks[0], 1)]
+
+
 def _ends(visitor: Visitor) -> list[widgets.Slot]:
     """The lowest and the highest rank to scan: at first those of the latest scan of these data, if any."""
     earlier = studies.applicable(visitor, Scan)
-    usual = earlier[0].ranks if earlier else range(1, min(8, *visitor.setup.data.matrix.shape) + 1)
+    usual = earlier[0].ranks if earlier else _possible(visitor)[:8]
     return [widgets.slot(visitor.entry.view, f"rank at end {at}", usual[at]) for at in (0, -1)]
 
 
@@ -31,7 +35,7 @@ def controls(visitor: Visitor) -> Scan | None:
     """Returns the scan to show."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for label, end in zip(("From rank", "To rank"), _ends(visitor), strict=True):
-            widgets.number(st.number_input, label, end, 1, min(*visitor.setup.data.matrix.shape, _HIGHEST), width=130)
+            widgets.number(st.number_input, label, end, _possible(visitor)[0], _possible(visitor)[-1], width=130)
         found = studies.applicable(visitor, Scan)
         running = next((scan for scan in found if scan.state == "running"), None)
         widgets.button(
@@ -39,19 +43,17 @@ def controls(visitor: Visitor) -> Scan | None:
         )
         widgets.button("Cancel", running.stop if running else None, disabled=not running)
         scan = studies.chosen(visitor, Scan)
-        if scan and scan.state == "done" and (best := scan.result.best) in visitor.setup.ranks:
+        if scan and scan.state == "done":
+            best = scan.result.best
             widgets.button(f"Use rank {best}", partial(visitor.refit, rank=best), "fit", type="primary")
     return scan
 
 
-def findings(visitor: Visitor, scan: Scan) -> None:
-    result, allowed = scan.result, visitor.setup.ranks
+def findings(scan: Scan) -> None:
+    result = scan.result
     studies.say_if_unfinished(scan, f"after {len(result.scores)} of its {len(scan.ranks)} ranks")
     if scan.state == "done":
         (st.success if result.clear else st.warning)(result.reason)
-        if result.best not in allowed:
-            known = labels.known_spectra(visitor.setup)
-            st.info(f"With {known}, the rank cannot go below {allowed[0]}. Use fewer of them first.")
     if not scan.error:
         grid, height = "held_out evidence / bic scree", "max(460px, 100vh - 275px)"
         board.live("ranks", partial(_frame, scan), grid, height, subject=scan.jobs[0].number)
@@ -62,7 +64,7 @@ def _frame(scan: Scan, _at: int | None) -> Frame:
     scores, mark = list(result.scores), result.best if state == "done" and result.clear else None
     frame = {
         "running": state == "running",
-        "figures": ranks.criteria(result.ranks, scores, result.scree, mark),
+        "figures": ranks.criteria(result.ranks, scores, result.scree, mark, measure=result.measure),
         "pause": 400,
     }
     if state == "running":

@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from nmf_ui import widgets
-from nmf_ui.controls import SETTINGS
+from nmf_ui.controls import SETTINGS, in_panel
 from nmf_ui.state import changes, labels
 from nmf_ui.state.experiment import References
 from nmf_ui.state.sources import File
@@ -13,28 +13,30 @@ from nmf_ui.state.visitor import Visitor
 from nmf_ui.views import sources
 from nmf_ui.widgets import Slot, plain
 
-_FOLDED = {
-    "Priors and noise": ("prior_strength", "noise_shape", "noise"),
-    "More settings": ("loss", "volume", "bases_sparsity", "weights_sparsity", "moves", "chains", "tol"),
-}
+_FOLDED = {"noise": "Noise and priors", "more": "More settings"}
+_SIDE_BY_SIDE = ("seed", "max_iter")
 
 
 def sidebar(visitor: Visitor) -> None:
     sources.picker(visitor, play=True)
-    for name in ("method", "rank", "init"):
-        _setting(visitor, name)
-    for column, name in zip(st.columns(2, gap="xsmall"), ("seed", "max_iter"), strict=True):
+    for name in _in_use(visitor, "main"):
+        if name not in _SIDE_BY_SIDE:
+            _setting(visitor, name)
+    for column, name in zip(st.columns(2, gap="xsmall"), _SIDE_BY_SIDE, strict=True):
         with column:
             _setting(visitor, name)
-    for title, names in _FOLDED.items():
-        if shown := [name for name in names if name in visitor.experiment.active_settings]:
-            with st.expander(title, key=title):
-                for name in shown:
-                    _setting(visitor, name)
+    for panel, title in _FOLDED.items():
+        with st.expander(title, key=panel):
+            for name in _in_use(visitor, panel):
+                _setting(visitor, name)
     with st.expander("Known bases" if visitor.setup.data.image_shape else "Known spectra", key="known"):
         _known(visitor)
     if given := labels.from_python(visitor.setup):
         st.caption(plain(f"The saved run also sets {given}. These hold until you open other data."))
+
+
+def _in_use(visitor: Visitor, panel: str) -> list[str]:
+    return [name for name in in_panel(panel) if visitor.experiment.method.takes(name)]
 
 
 def _setting(visitor: Visitor, name: str) -> None:
@@ -63,7 +65,8 @@ def _known(visitor: Visitor) -> None:
     chosen = Slot("chosen references", list(references.chosen), lambda rows: alter(chosen=tuple(rows)))
     names = {row: every.sample_name(row) for row in range(len(every.matrix))}
     widgets.several("Which to use", chosen, names, placeholder="None for now")
-    _setting(visitor, "use_known")
+    for name in _in_use(visitor, "known"):
+        _setting(visitor, name)
     if steps := labels.steps_for_known(visitor.setup):
         prepared = Slot("prepare references", references.prepared, lambda on: alter(prepared=on))
         widgets.value(st.toggle, "Prepare them like the data", prepared)

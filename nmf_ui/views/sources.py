@@ -61,3 +61,16 @@ def uploads(visitor: Visitor) -> None:
     formats = "Spectra as text, Excel, JCAMP-DX, SPC, ENVI, MATLAB or NumPy; images; zips; or a saved .nmf run."
     widgets.uploader("Your files, a zip or a saved run", take, help=formats)
     widgets.uploader("Or a whole folder", take, folder=True)
+    if isinstance(visitor.experiment.source, Upload):
+        hint = "One file laid out like the data, with a standard deviation for each value. Every method weighs by them."
+        widgets.uploader("Errors of these data", partial(_take_errors, visitor), help=hint)
+
+
+def _take_errors(visitor: Visitor, files: tuple[File, ...]) -> None:
+    if not isinstance(source := visitor.experiment.source, Upload):
+        return
+    values = tuple(file for file in source.files if file.name != source.options.get("errors"))
+    if len(files) != 1 or files[0].name in {file.name for file in values}:
+        raise nmf.InputError("Give the errors as one file, under another name than the data's.")
+    upload = Upload((*values, *files), {**source.options, "errors": files[0].name})
+    visitor.change("Reading the errors…", changes.reread, upload, nbytes=upload.nbytes, upload=upload)

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from nmf_core.analysis.comparison import stability
+from nmf_core.methods import registry
 from nmf_ui import board, widgets
 from nmf_ui.charts import comparison, components
 from nmf_ui.controls import SETTINGS
@@ -16,18 +17,6 @@ from nmf_ui.state.visitor import Visitor
 from nmf_ui.views import studies
 from nmf_ui.views.comparison import table_of
 
-_SWEEPABLE = (
-    "seed",
-    "rank",
-    "method",
-    "init",
-    "max_iter",
-    "prior_strength",
-    "volume",
-    "bases_sparsity",
-    "weights_sparsity",
-)
-
 
 def _offered(setup: Setup, name: str) -> list[Any]:
     now = setup.experiment[name]
@@ -35,9 +24,8 @@ def _offered(setup: Setup, name: str) -> list[Any]:
         return [rank for rank in range(now - 3, now + 5) if rank in setup.ranks]
     if name == "seed":
         return [now + i for i in range(8)]
-    if name == "max_iter":
-        return [10, 30, 100, 300, 1000]
-    return list(SETTINGS[name].options) or [0.0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8]
+    values = registry.options()[name].sweep
+    return list(values if isinstance(values, tuple) else SETTINGS[name].options)
 
 
 def _values(visitor: Visitor, name: str) -> widgets.Slot:
@@ -51,7 +39,11 @@ def _start(visitor: Visitor) -> None:
 
 
 def sweep(visitor: Visitor) -> None:
-    sweepable = {name: SETTINGS[name].label for name in _SWEEPABLE if name in visitor.experiment.active_settings}
+    sweepable = {
+        name: SETTINGS[name].label
+        for name in ("seed", *SETTINGS)
+        if registry.options()[name].sweep and visitor.experiment.method.takes(name)
+    }
     with st.container(horizontal=True, vertical_alignment="bottom"):
         hint = "All other settings stay as on the Fit page."
         name = widgets.choice(
@@ -98,6 +90,8 @@ def _results(visitor: Visitor, shown: Sweep) -> None:
 
 def _starts_at_random(setup: Setup) -> bool:
     experiment = setup.experiment
-    is_random = experiment["init"] == "random" or (experiment["init"] == "auto" and experiment["method"] != "minvol")
+    is_random = (
+        experiment.method.solver.default_start if experiment["init"] == "auto" else experiment["init"]
+    ) == "random"
     all_known = setup.known and experiment["use_known"] != "match" and len(setup.known.matrix) == experiment["rank"]
     return is_random and not all_known

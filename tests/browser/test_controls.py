@@ -44,7 +44,7 @@ def test_the_level_and_the_band_outlast_longer_runs_refits_and_other_solutions(v
     tab.page.wait_for_url("**longer=*")
     check()
     tab.click("Noise", "radio")
-    tab.click("Refit with one")
+    tab.click("Use Gibbs with one σ² for each feature")
     tab.page.wait_for_url("**noise=feature*")
     tab.click("Bases", "radio")
     check()

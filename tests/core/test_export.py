@@ -8,7 +8,7 @@ import xarray
 
 import nmf_core as nmf
 from nmf_core import export
-from tests.core.methods import METHODS, data
+from tests.core.cases import METHODS, data
 
 NAMES = ("=1+1", "@SUM(A1)", " -2+3", 'a,"b"\nc', "<b>x</b>")
 

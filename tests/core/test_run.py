@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nmf_core as nmf
-from tests.core.methods import METHODS, assert_same, data
+from tests.core.cases import METHODS, assert_same, data
 
 every_method = pytest.mark.parametrize("options", METHODS.values(), ids=METHODS)
 
@@ -154,3 +154,14 @@ def test_a_data_frame_keeps_its_names_axis_and_gaps():
     frame.iloc[0, 0] = pd.NA
     fitted = nmf.fit(frame, 2).data
     assert (fitted.sample_names[1], fitted.axis[1], np.isnan(fitted.matrix).sum()) == ("b", 410, 1)
+
+
+def test_a_data_frames_dates_and_words_are_labels_and_not_data():
+    frame = pd.DataFrame(data(6, 4), columns=[400, 410, 420, 430])
+    frame.insert(0, "Date", pd.date_range("2020-01-01", periods=6))
+    frame["Site"] = list("aabbcc")
+    fitted = nmf.fit(frame, 2).data
+    assert (fitted.axis.tolist(), list(fitted.labels)) == ([400, 410, 420, 430], ["Date", "Site"])
+    np.testing.assert_array_equal(fitted.matrix, data(6, 4))
+    with pytest.raises(nmf.InputError, match="real numbers"):
+        nmf.fit(pd.DataFrame({"a": [1, 2, "oops"], "b": [1, 2, 3]}), 1)

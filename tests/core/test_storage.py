@@ -1,7 +1,9 @@
 import io
 import json
 import zipfile
-from dataclasses import fields, replace
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 
 import nmf_core as nmf
 from nmf_core import storage
-from tests.core.methods import METHODS, assert_same, data
+from tests.core.cases import METHODS, assert_same, data
 
 FILES = Path(__file__).parent / "files"
 
@@ -39,12 +41,12 @@ def test_everything_about_the_data_and_the_settings_comes_back():
     run = nmf.fit(example, 2, "gibbs", init=first, known=np.arange(27.0), bases_rate=np.full((2, 27), 2.0), max_iter=20)
     again = nmf.load(io.BytesIO(saved(run)))
     for one, other in ((run.data, again.data), (run.settings, again.settings), (run.data.truth, again.data.truth)):
-        for name in {field.name for field in fields(one)} - {"truth"}:
+        for name in set(vars(one)) - {"truth", "values"}:
             np.testing.assert_equal(getattr(one, name), getattr(other, name))
     assert again.seconds == run.seconds
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", ["mu", "kl", "hals", "icm", "minvol", "gibbs", "gibbs by feature"])
 def test_files_of_format_1_open_whole_and_go_on(name):
     path = FILES / f"format-1-{name.replace(' ', '-')}.nmf"
     run, stored = nmf.load(path), np.load(path)
@@ -120,3 +122,58 @@ def test_a_copy_goes_on_as_the_run_would_and_leaves_it_alone(options):
     before, twin = run.bases, run.copy().advance(250)
     np.testing.assert_array_equal(run.current()[1], before)
     np.testing.assert_array_equal(twin.bases, run.advance(250).bases)
+
+
+def test_whatever_is_saved_can_be_loaded_and_a_bomb_cannot(monkeypatch):
+    monkeypatch.setattr(storage, "MAX_UNPACKED", 1000)
+    run = nmf.fit(data(missing=0.5), 2, "gibbs", chains=16, max_iter=10)
+    assert_same(nmf.load(io.BytesIO(saved(run))), run)
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("run.json", " " * 10**6)
+    with pytest.raises(nmf.InputError, match="unpacks to more"):
+        nmf.load(file)
+
+
+ALTERATIONS = [
+    lambda a: a[:-1],
+    lambda a: a[..., :-1],
+    lambda a: a[::-1],
+    lambda a: a * 1000,
+    lambda a: -a - 1,
+    lambda a: 0 * a,
+    lambda a: a + 0.5,
+    lambda a: a[None],
+    lambda a: a + np.inf,
+]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("method", ["gibbs", "minvol"])
+def test_a_run_that_was_altered_and_zipped_again_is_refused_or_usable(method):
+    run = nmf.fit(nmf.example("mixtures", samples=10, features=20), 2, method, chains=2, max_iter=30)
+    with zipfile.ZipFile(io.BytesIO(saved(run))) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    for name, alter in product([name for name in members if name.endswith(".npy")], ALTERATIONS):
+        np.save(array := io.BytesIO(), alter(np.load(io.BytesIO(members[name]))))
+        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+            for member, content in (members | {name: array.getvalue()}).items():
+                archive.writestr(member, content)
+        with suppress(nmf.InputError):
+            loaded = nmf.load(file)
+            assert nmf.export.weights_csv(loaded), name
+            assert not loaded.has_posterior or nmf.export.bands_csv(loaded.posterior()), name
+            assert loaded.advance(3).steps == 33, name
+
+
+@pytest.mark.parametrize("name", ["counts", "errors"])
+def test_files_of_format_2_open_whole_and_go_on(name):
+    path = FILES / f"format-2-{name}.nmf"
+    run, stored = nmf.load(path), np.load(path)
+    np.testing.assert_allclose(run.bases, stored["bases"], atol=1e-9)
+    assert (run.model.noise, run.spikes.tolist()) == (name, [[3, 20]])
+    assert run.advance(30).trace["objective"][..., -1].mean() < 2 * run.trace["objective"][..., 29].mean()
+
+
+def test_a_version_1_run_keeps_its_spikes_and_its_loss():
+    assert (settings := nmf.load(FILES / "format-1-mu.nmf").settings).spikes == "keep"
+    assert settings.loss == "squared"

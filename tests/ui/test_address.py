@@ -37,10 +37,10 @@ RELEASED = {
 @pytest.mark.parametrize("link", RELEASED, ids=lambda link: link[5:10])
 def test_a_released_link_opens_the_same_experiment(link):
     query, (data, options) = dict(parse_qsl(link)), RELEASED[link]
+    query = address.migrated(query, query.pop("tab", "0a1b2c3d"))
     outcome = address.follow(query)
     assert not outcome.notices
     np.testing.assert_array_equal(outcome.setup.start().proceed().bases, nmf.fit(data(), **options).bases)
-    query.pop("tab", None)
     assert address.describe(outcome.setup.experiment) == query
 
 

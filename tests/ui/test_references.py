@@ -5,6 +5,7 @@ import pytest
 
 import nmf_core as nmf
 from nmf_core.matching import unit
+from nmf_ui.state.studies import Scan
 from tests.ui.files import MIXTURES, PURE, REFERENCES, SPECTRA, saved, table
 
 TRUE = SPECTRA.truth.bases
@@ -69,7 +70,7 @@ def test_nothing_leads_to_a_rank_below_their_number(app):
     assert not page.click("Run the sweep").settle().test.error
     page.go("rank").set("number_input", "To rank", 3).click("Scan").settle()
     assert not page.offers("Use rank 2")
-    assert "cannot go below 3" in page.text
+    assert page.visitor.studies(Scan)[0].result.scores[0].rank == 3
 
 
 def test_clearing_the_choice_keeps_the_file(app):
@@ -94,7 +95,7 @@ def test_a_loaded_run_shows_its_own_priors_and_references(app):
     assert [page.value("select_slider", label) for label in ("Prior strength", "Shape")] == ["2.5", "7"]
     assert (page.value("number_input", "Chains"), page.value("text_input", "Seed")) == (9, str(2**60))
     assert page.widget("multiselect", "Which to use").options == ["chalk"]
-    assert "warmup: 20, bases_rate: given" in page.text
+    assert "bases_rate: given, warmup: 20" in page.text
     again = page.fit().result
     assert again is not page.visitor.history.undos[-1].entry.player.run
     np.testing.assert_array_equal(again.bases, run.bases)

@@ -5,34 +5,13 @@
 A gap counts as V = WH. Lee & Seung (2001), "Algorithms for non-negative matrix factorization", NIPS 13.
 """
 
-import math
-from typing import ClassVar
-
-import numpy as np
-
-from nmf_core.compiled import helper, inlined, kernel
+from nmf_core.compiled import helper
 from nmf_core.compiled.blocks import clear, dot, model_block, set_gaps, total
+from nmf_core.compiled.counts import log
 from nmf_core.compiled.products import add_product, row_products
 from nmf_core.dataset import Array
-from nmf_core.errors import InputError
-from nmf_core.methods.descent.optimiser import Optimiser
-from nmf_core.methods.descent.sweep import Side, Work, add_sparsity, forget_penalties, sparsity_cost
-from nmf_core.model.problem import Grid, Problem
-from nmf_core.settings import Settings
-
-_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
-
-
-@inlined
-def _log(x: float) -> float:
-    """log x for positive x, in a form that vectorises, which the C library's does not."""
-    word = np.float64(x).view(np.int64)
-    exponent = (word - _ROOT_HALF) >> 52
-    mantissa = np.int64(word - (exponent << 52)).view(np.float64)
-    s = (mantissa - 1) / (mantissa + 1)
-    q = s * s
-    tail = 1 / 9 + q * (1 / 11 + q * (1 / 13 + q * (1 / 15 + q * (1 / 17 + q / 19))))
-    return np.int32(exponent) * math.log(2) + 2 * s * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * tail))))
+from nmf_core.methods.descent.work import Side, Work, add_sparsity, finish
+from nmf_core.model.layouts import DenseCounts, Grid
 
 
 @helper
@@ -98,45 +77,22 @@ def _losses(grid: Grid, work: Work) -> tuple[float, float]:
         for i in range(start, stop):
             seen, model = grid.values[i], work.block[i - start]
             for j in range(grid.width):
-                divergence += seen[j] * _log(max(seen[j], 1e-100) / max(model[j], 1e-100)) - seen[j] + model[j]
+                divergence += seen[j] * log(max(seen[j], 1e-100) / max(model[j], 1e-100)) - seen[j] + model[j]
                 error += (seen[j] - model[j]) ** 2
     return max(divergence, 0.0), error
 
 
-@kernel
-def _steps(grid: Grid, work: Work, traces: Array) -> None:
-    long, short = work.long, work.short
-    for step in range(len(traces)):
-        row, violation = traces[step], 0.0
-        for turn in range(2):
-            if (turn == 0) != work.short_first:
-                _prepare(long, short)
-                violation += _pass(grid, work, True, not work.short_first)
-            else:
-                if work.short_first:
-                    _pass(grid, work, False, True)
-                _prepare(short, long)
-                violation += _multiply(short, 0, grid.width, work.floor)
-        forget_penalties(long)
-        forget_penalties(short)
-        divergence, error = _losses(grid, work)
-        row[0], row[1], row[2] = divergence, error / grid.observed, math.sqrt(violation / grid.energy)
-        row[3] = divergence + (sparsity_cost(long, short) + sparsity_cost(short, long)) / 2
-
-
-class KullbackLeibler(Optimiser):
-    traces: ClassVar = {"objective": 1, "sigma2": 2, "kkt": 0, "cost": 1}
-    passes = 0
-
-    def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
-        if problem.grid.values.min() < 0:
-            raise InputError(
-                "The Kullback–Leibler loss is for counts, and these data have negative values. Use the squared loss."
-            )
-        super().__init__(problem, settings, rng)
-
-    def steps(self, work: Work, traces: Array) -> None:
-        _steps(self.problem.grid, work, traces)
-
-
-SOLVER = KullbackLeibler
+@helper
+def sweep(data: DenseCounts, work: Work, pull: float, momentum: float, traces: Array) -> None:
+    grid, long, short, violation = data.grid, work.long, work.short, 0.0
+    for turn in range(2):
+        if (turn == 0) != work.short_first:
+            _prepare(long, short)
+            violation += _pass(grid, work, True, not work.short_first)
+        else:
+            if work.short_first:
+                _pass(grid, work, False, True)
+            _prepare(short, long)
+            violation += _multiply(short, 0, grid.width, work.floor)
+    divergence, error = _losses(grid, work)
+    finish(work, divergence, error / grid.observed, violation / grid.energy, traces)

@@ -1,4 +1,4 @@
-"""What the point-estimate methods share: their arrays, and when they stop."""
+"""A method that lowers a cost: its arrays, its steps, and their saved state."""
 
 from abc import abstractmethod
 from typing import ClassVar
@@ -6,90 +6,126 @@ from typing import ClassVar
 import numpy as np
 
 from nmf_core.compiled import kernel
-from nmf_core.compiled.blocks import project, refill
+from nmf_core.compiled.weighted import new_grams
 from nmf_core.dataset import Array
 from nmf_core.methods.base import Solver
-from nmf_core.methods.descent.sweep import Momentum, Side, Work, gram
+from nmf_core.methods.descent import squared
+from nmf_core.methods.descent.work import (
+    CEILING,
+    COORDINATE,
+    COST,
+    LAST_COST,
+    LENGTH,
+    MULTIPLICATIVE,
+    Momentum,
+    Side,
+    Work,
+)
+from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors, start
-from nmf_core.model.problem import Grid, Problem, aligned
-from nmf_core.settings import Settings
+from nmf_core.model.layouts import Grid, Layout, Weighted
+from nmf_core.model.problem import Problem, aligned
 
 _NOTHING = np.zeros((0, 0))
 
 
 @kernel
 def _prime(grid: Grid, work: Work) -> None:
-    """Form the products that a sweep expects the one before it to have left."""
-    refill(grid, work.long.factor, work.short.factor, work.filled, work.block)
-    project(grid, work.filled, work.long.factor, work.short.cross, work.block)
-    gram(work.long.factor, work.long.gram, work.curvature)
+    squared.prime(grid, work)
 
 
 class Optimiser(Solver):
-    """A method that lowers a cost: the objective plus any penalty."""
+    """The cost is the objective plus any penalty. :class:`watched.Watched` adds when to stop.
 
-    traces: ClassVar = {"objective": 2, "sigma2": 2, "kkt": 0, "cost": 2}
+    Args:
+        first: working factors to start from, in place of the start that the settings name.
+        data: the layout to work on, in place of the model's own.
+    """
+
+    traces: ClassVar = ("objective", "sigma2", "kkt", "cost")
+    rule = COORDINATE
     passes = 1
     extrapolates = False
     #: How many first steps take one pass and do not extrapolate. Haste at the start leads to worse minima.
     settling = 0
 
-    def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        settings: Settings,
+        rng: np.random.Generator,
+        first: Factors | None = None,
+        data: Layout | None = None,
+    ) -> None:
         super().__init__(problem, settings, rng)
-        rank, grid = settings.rank, problem.grid
-        weights, bases = start(problem, settings, self.default_start, rng)
-        weights_rates, bases_rates = self.rates()
-        self.weights = self._side(weights, 0, settings.weights_sparsity, weights_rates)
-        self.bases = self._side(bases, self.held, settings.bases_sparsity, bases_rates)
+        rank, grid, priors = settings.rank, problem.grid, problem.model.priors
+        self.data = data or self.layout()
+        weights, bases = first or self.first_factors(rng)
+        weights_rates, bases_rates = problem.prior_rates(rank) if self.uses_priors else (_NOTHING, _NOTHING)
+        self.weights = self._side(weights, 0, priors.weights_sparsity, weights_rates)
+        self.bases = self._side(bases, self.held, priors.bases_sparsity, bases_rates)
         long, short = problem.sides(self.weights, self.bases)
         block = problem.new_block(rank)
         # Weights go first, as in scikit-learn, unless there are gaps: those are refilled just before the long side.
-        weights_first = problem.bases_are_long and not len(grid.columns)
+        # Spikes are too few for that to matter, and setting them aside should not change the path.
+        weights_first = problem.bases_are_long and len(grid.columns) <= len(problem.model.spikes)
         self.work = Work(
-            long._replace(cross=aligned(rank, len(block))),
+            long._replace(cross=aligned(rank, len(grid.values) if isinstance(self.data, Weighted) else len(block))),
             short._replace(cross=aligned(rank, grid.width)),
-            filled=np.zeros(len(grid.columns)),
+            filled=np.zeros(0 if isinstance(self.data, Weighted) else len(grid.columns)),
+            rule=self.rule,
             passes=self.passes,
+            penalty_scale=0.5 if problem.model.is_counts else 1.0,
             floor=settings.floor,
-            short_first=weights_first and self.passes == 0,
+            short_first=weights_first and self.rule == MULTIPLICATIVE,
             curvature=np.zeros((rank, rank)),
             slope=aligned(rank, max(len(block), grid.width)),
             block=block,
+            solving=np.zeros((rank + 2, rank)),
+            free=np.zeros(rank, np.int64),
+            means=aligned(2, len(grid.values) if problem.model.is_counts else 0),
         )
-        self.gentle = self.work._replace(passes=1, short_first=weights_first)
+        self.gentle = self.work._replace(passes=1, short_first=weights_first and self.settling > 0)
         self.momentum = Momentum(
             np.array([0, 0, np.inf]), np.full(4, np.inf), long.previous.copy(), short.previous.copy()
         )
-        _prime(grid, self.work)
+        if isinstance(self.data, Grid):
+            _prime(grid, self.work)
+
+    def layout(self) -> Layout:
+        return self.problem.layout
+
+    def first_factors(self, rng: np.random.Generator) -> Factors:
+        return start(self.problem, self.settings, self.default_start, rng)
 
     def _side(self, values: Array, held: int, sparsity: float, rates: Array) -> Side:
         rank, size = values.shape
         factor = aligned(rank, size)
         factor[:] = values
-        if self.passes == 0:
+        if self.rule == MULTIPLICATIVE:
             np.maximum(factor[held:], self.settings.floor, out=factor[held:])
-        # Against a unit-length partner, an entry's typical size is √(the other side's length / rank).
-        threshold = sparsity**2 * np.sqrt(self.problem.grid.observed / size / rank)
-        square, previous = np.zeros((rank, rank)), factor.copy() if self.extrapolates else _NOTHING
         return Side(
-            factor,
-            square,
-            _NOTHING,
-            held,
-            threshold,
-            square.copy(),
-            np.zeros(rank),
-            rates,
-            previous,
-            np.zeros(size),
+            factor=factor,
+            gram=np.zeros((rank, rank)),
+            cross=_NOTHING,
+            held=held,
+            # Against a unit-length partner, an entry's typical size is √(the other side's length / rank).
+            sparsity=sparsity**2 * np.sqrt(self.problem.grid.observed / size / rank),
+            ridge=np.zeros((rank, rank)),
+            shift=np.zeros(rank),
+            rates=rates,
+            previous=factor.copy() if self.extrapolates else _NOTHING,
+            errors=np.zeros(size),
+            grams=new_grams(rank, size) if isinstance(self.data, Weighted) else _NOTHING,
         )
-
-    def rates(self) -> Factors:
-        return _NOTHING, _NOTHING
 
     @abstractmethod
     def steps(self, work: Work, traces: Array) -> None:
         """Take a step for each row of ``traces``, and fill it in."""
+
+    def merit(self, traces: Array) -> float:
+        """From one step's traces: a positive number that the method lowers, for comparing two states."""
+        return float(traces[COST])
 
     def advance(self, done: int, count: int, threads: int) -> Array:
         traces, early = np.empty((count, len(self.traces))), max(self.settling - done, 0)
@@ -102,7 +138,14 @@ class Optimiser(Solver):
 
     def settled(self, traces: Array) -> None:
         """Called with the traces of the last settling step."""
-        self.momentum.numbers[:2] = 0.5, 1
+        self.start_extrapolating()
+
+    def start_extrapolating(self) -> None:
+        self.momentum.numbers[[LENGTH, CEILING]] = 0.5, 1
+
+    def forget_best(self) -> None:
+        """For when the cost itself has changed, so that earlier costs no longer compare."""
+        self.momentum.numbers[LAST_COST] = self.momentum.best_traces[COST] = np.inf
 
     def current(self) -> Factors:
         if self.extrapolates:
@@ -112,17 +155,9 @@ class Optimiser(Solver):
     def budget(self) -> int:
         return 1000
 
-    def next_check(self, done: int) -> int:
-        return done - done % 25 + 25
-
-    def reason_to_stop(self, traces: Array) -> str | None:
-        if traces[-1, 0] <= 1e-20 * self.problem.grid.energy:
-            return "The fit is exact."
-        if self.extrapolates and self.momentum.numbers[2] > traces[-1, 3] * (1 + 1e-4):
-            return None  # the traces are flat only because the best factors stand still during an overshoot
-        if len(traces) > 25 and abs(traces[-26, 3] - traces[-1, 3]) <= 25 * self.settings.tol * traces[-1, 3]:
-            return f"It converged: the cost now falls by under {100 * self.settings.tol:.2g}% a step."
-        return None
+    def tuning(self) -> dict[str, Array]:
+        """A method's own state besides its factors, such as a penalty's weight."""
+        return {}
 
     def state(self) -> dict[str, Array]:
         work = self.work
@@ -131,4 +166,4 @@ class Optimiser(Solver):
         if self.extrapolates:
             arrays |= {"previous_weights": self.weights.previous, "previous_bases": self.bases.previous}
             arrays |= {f"momentum_{name}": array for name, array in self.momentum._asdict().items()}
-        return arrays
+        return arrays | self.tuning()

@@ -1,7 +1,7 @@
 """The Gibbs conditionals of the Bayesian model (Schmidt, Winther & Hansen 2009).
 
 The noise precision of an entry is ``unit · long.precision[row] · short.precision[column]``. With one σ²
-the two arrays hold ones; with one for each feature, the bases' side holds their inverses.
+the two arrays hold ones; with one for each feature or each sample, that side holds their inverses.
 """
 
 import math
@@ -12,9 +12,9 @@ from nmf_core.compiled.blocks import total
 from nmf_core.compiled.products import add_product
 from nmf_core.compiled.random import gamma, generalised_inverse_gaussian, normals, positive_normal, positive_normals
 from nmf_core.dataset import Array
-from nmf_core.model.problem import Grid
+from nmf_core.model.layouts import Grid
 
-#: The shape of the inverse gamma that ties the features' variances to their shared scale.
+#: The shape of the inverse gamma that ties the features' or samples' variances to their shared scale.
 TIE = 2.0
 
 
@@ -32,6 +32,11 @@ class Factor(NamedTuple):
     cross: Array  # D: the other factor's precision-weighted product with the data
     scratch: Array  # (rank + 3, size)
     indices: Array  # scratch, (size,)
+    grams: Array  # C for each column, in a WeightedFactor; else empty
+
+
+class WeightedFactor(Factor):
+    """A factor of data with given errors, each of whose columns has a conditional of its own."""
 
 
 @inlined
@@ -67,23 +72,6 @@ def draw_row(state: Array, side: Factor, k: int, start: int, stop: int, count: i
         for p in range(count):
             i = side.indices[p]
             values[i] = max(positive_normal(state, score[i]) * spread[i], 1e-150)
-
-
-@helper
-def cholesky(matrix: Array, lower: Array) -> bool:
-    """Factorise into ``lower``; False if the matrix is too close to singular."""
-    for k in range(len(matrix)):
-        for c in range(k + 1):
-            rest = matrix[k, c]
-            for p in range(c):
-                rest -= lower[k, p] * lower[c, p]
-            if c < k:
-                lower[k, c] = rest / lower[c, c]
-            elif rest > 1e-11 * matrix[k, k]:
-                lower[k, k] = math.sqrt(rest)
-            else:
-                return False
-    return True
 
 
 @helper
@@ -137,16 +125,16 @@ def draw_variance(state: Array, shape: float, scale: float, count: float, error:
 
 
 @helper
-def draw_feature_variances(state: Array, bases: Factor, shape: float, scale: float, shared: float) -> float:
+def draw_own_variances(state: Array, side: Factor, shape: float, scale: float, shared: float) -> float:
     """Draw σ²_i ~ InvGamma(TIE, TIE·shared) given the residuals, then return a new ``shared``.
 
     ``shared`` has the prior InvGamma(shape, scale).
     """
-    for i in range(len(bases.precision)):
-        bases.precision[i] = 1 / draw_variance(state, TIE, TIE * shared, bases.counts[i], bases.errors[i])
-        bases.spread[i] = 1 / math.sqrt(bases.precision[i])
-    power = TIE * len(bases.precision) - shape
-    return generalised_inverse_gaussian(state, power, TIE * total(bases.precision), scale)
+    for i in range(len(side.precision)):
+        side.precision[i] = 1 / draw_variance(state, TIE, TIE * shared, side.counts[i], side.errors[i])
+        side.spread[i] = 1 / math.sqrt(side.precision[i])
+    power = TIE * len(side.precision) - shape
+    return generalised_inverse_gaussian(state, power, TIE * total(side.precision), scale)
 
 
 @helper
@@ -162,3 +150,12 @@ def draw_gaps(state: Array, grid: Grid, long: Factor, short: Factor, unit: float
             noise[g] *= long.spread[row] * short.spread[grid.columns[start + g]]
         for g in range(len(values)):
             values[g] += noise[g] * spread
+
+
+@helper
+def follow_shear(side: Factor, k: int, c: int, step: float) -> None:
+    """Keep C current after the other factor's row ``k`` has gained ``step`` times its row ``c``."""
+    for p in range(len(side.gram)):
+        side.gram[k, p] += step * side.gram[c, p]
+    for p in range(len(side.gram)):
+        side.gram[p, k] += step * side.gram[p, c]

@@ -9,6 +9,7 @@ from nmf_core.dataset import Array
 MAX_RHAT, MIN_ESS = 1.01, 400
 #: A run stops only with this much to spare, since it sees some 200 entries and looks many times.
 STOP_RHAT, STOP_ESS = 1.008, 450
+_MOST_ESS = 1500  # that a tight tolerance asks for, since a chain keeps only 512 to 1,024 draws
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,17 @@ def measure(entries: Array, variances: Array) -> Diagnostics:
     return Diagnostics(float(np.quantile(rhat(entries), 0.95)), float(np.quantile(ess(entries), 0.05)), *noise)
 
 
-def is_enough(entries: Array, variances: Array) -> bool:
-    """Whether the run may stop. Tries the entries whose chains differ most first, to fail early."""
+def is_enough(entries: Array, variances: Array, tol: float) -> bool:
+    """Whether the run may stop. Tries the entries whose chains differ most first, to fail early.
+
+    A ``tol`` below the usual 1e-6 asks for an R-hat closer to one and more draws: over three times as many at 1e-9.
+    """
+    care = max(1e-6 / tol, 1) ** 0.2
+    most_rhat, least_ess = 1 + (STOP_RHAT - 1) / care, min(STOP_ESS * care, _MOST_ESS)
     allowed = len(entries) // 20 - 1
     halves = np.concatenate(np.split(entries[..., entries.shape[2] % 2 :], 2, axis=2), axis=1)
     entries = entries[np.argsort(-halves.mean(axis=2).var(axis=1) / (halves.var(axis=2).mean(axis=1) + 1e-30))]
-    for fails in (lambda series: rhat(series) > STOP_RHAT, lambda series: ess(series) < STOP_ESS):
+    for fails in (lambda series: rhat(series) > most_rhat, lambda series: ess(series) < least_ess):
         failures = 0
         for start in range(0, len(entries), 10):
             failures += fails(entries[start : start + 10]).sum()

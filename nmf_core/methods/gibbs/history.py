@@ -6,10 +6,11 @@ from nmf_core.dataset import Array
 from nmf_core.matching import match
 from nmf_core.methods.gibbs.solutions import Solutions, find, reorder
 from nmf_core.methods.gibbs.store import BYTES, Store, warmup
+from nmf_core.methods.settings import Settings
 from nmf_core.model.problem import Problem
-from nmf_core.settings import Settings
 
 _PROBED, _DENSE, _MOST = 200, 1024, 4096
+_PROJECTED = 100  # draws of each chain that give the mean product
 
 
 class History:
@@ -19,16 +20,17 @@ class History:
     with too few draws to diagnose.
     """
 
-    def __init__(self, problem: Problem, settings: Settings, held: int, rng: np.random.Generator) -> None:
+    def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
         chains, rank, features = settings.chains, settings.rank, len(problem.features)
+        held, priors = problem.model.held, problem.model.priors
         self.problem, self.fixed_warmup, self.held = problem, settings.warmup, held
-        per_entry = any(rate is not None and np.ptp(rate) > 0 for rate in (settings.bases_rate, settings.weights_rate))
+        per_entry = any(rate is not None and np.ptp(rate) > 0 for rate in (priors.bases_rate, priors.weights_rate))
         self.first_free = rank if per_entry else held
         self.probed = np.sort(rng.choice(features, min(features, max(-(-_PROBED // rank), 4)), replace=False))
         # Held bases say nothing about mixing, so the weights are followed as well then.
         samples = len(problem.samples)
         self.probed_samples = np.linspace(0, samples - 1, min(samples, len(self.probed)) if held else 0).astype(int)
-        noisy = features if settings.noise == "feature" else 0
+        noisy = {"feature": features, "sample": samples}.get(problem.model.noise, 0)
         sizes = rank * features + noisy, rank * len(problem.samples)
         room = [int(np.clip(BYTES // (4 * chains * size), 4, _MOST)) for size in sizes]
         bases, weights = (max(min(room), min(own, _DENSE)) for own in room)
@@ -70,8 +72,35 @@ class History:
         errors = np.array(
             [self.problem.error(*means) for means in zip(weights.mean(axis=0), bases.mean(axis=0), strict=True)]
         )
-        variance = traces[:, self.warmup(traces.shape[1]) :, 1].mean(axis=1).min()
-        return find(weights, bases, errors, variance, self.first_free, self.held)
+        is_counts = self.problem.model.is_counts  # their misfit is in standard deviations already
+        variance = 1.0 if is_counts else traces[:, self.warmup(traces.shape[1]) :, 1].mean(axis=1).min()
+        return find(weights, bases, errors, variance, self.problem.whitening, self.first_free, self.held)
+
+    def estimate(self, traces: Array, found: Solutions, solution: int = 0) -> tuple[Array, Array]:
+        """One solution's (weights, bases), which fit the data at least as well as a typical draw does.
+
+        They are the posterior means unless the draws wander far among factorisations of one product, as under a large
+        constant. A product of means is then not the mean product, so the weights are taken that give the mean product
+        with the mean bases. Failing that, it is the draw nearest the mean.
+        """
+        chains, problem = found.groups[solution], self.problem
+        weights, bases = found.weights[chains].mean(axis=0), found.bases[chains].mean(axis=0)
+        typical = problem.error_of_objective(np.median(traces[chains, self.warmup(traces.shape[1]) :, 0]))
+        if problem.error(weights, bases) <= typical:
+            return weights, bases
+        inverse, projected, nearest, distance = np.linalg.pinv(bases), np.zeros(weights.shape), (weights, bases), np.inf
+        sweeps = np.intersect1d(self.bases.sweeps, self.weights.sweeps)
+        sweeps = sweeps[:: 1 + len(sweeps) // _PROJECTED]
+        for sweep in sweeps:
+            own_weights, own_bases = self.weights.at(sweep), self.bases.at(sweep)
+            for chain in chains:
+                draw = tuple(own[chain, found.orders[chain]].astype(float) for own in (own_weights, own_bases))
+                projected += (draw[1] @ inverse).T @ draw[0] / (len(sweeps) * len(chains))
+                if (own_distance := np.sum((draw[1] - bases) ** 2)) < distance:
+                    nearest, distance = (draw[0], draw[1]), own_distance
+        candidates = [(np.maximum(projected, 0), bases), nearest, (weights, bases)]
+        errors = [problem.error(*candidate) for candidate in candidates]
+        return candidates[0 if errors[0] <= typical else int(np.argmin(errors))]
 
     def followed(self, traces: Array, found: Solutions) -> tuple[Array, Array]:
         """The series that diagnostics judge: entries (entries, chains, draws) that are free and live, and σ²."""

@@ -9,29 +9,25 @@ from typing import ClassVar
 import numpy as np
 
 from nmf_core.compiled.random import new_state
+from nmf_core.compiled.weighted import new_grams
 from nmf_core.dataset import Array
+from nmf_core.errors import InputError
 from nmf_core.matching import unit
-from nmf_core.methods.base import Solver, noise_scale, prior_rates
+from nmf_core.methods.base import CHAINS_CONVERGED, Solver
 from nmf_core.methods.gibbs import diagnostics
-from nmf_core.methods.gibbs.chain import (
-    COLLAPSED,
-    COLUMNS,
-    LEVEL,
-    LEVEL_COLLAPSED,
-    MOVES,
-    SCALE,
-    SHEAR,
-    Chain,
-    Records,
-    sample,
-)
-from nmf_core.methods.gibbs.conditionals import Factor
+from nmf_core.methods.gibbs.chain import COLLAPSED, COLUMNS, LEVEL, LEVEL_COLLAPSED, MOVES, SCALE, SHEAR, Chain
+from nmf_core.methods.gibbs.conditionals import Factor, WeightedFactor
 from nmf_core.methods.gibbs.history import History
+from nmf_core.methods.gibbs.sampling import Records, sample
 from nmf_core.methods.gibbs.store import SETTLING
 from nmf_core.methods.gibbs.tracking import Tracker
+from nmf_core.methods.registry import PRODUCTS, Method, Rule
+from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors, start
+from nmf_core.model.counts import are_whole
+from nmf_core.model.options import PRIORS, UNEVEN_NOISE
 from nmf_core.model.problem import Problem, aligned
-from nmf_core.settings import Settings
+from nmf_core.options import MAX_STEPS, Option
 from nmf_core.threads import spread
 
 #: The least gain for which a move is kept after warm-up; see ``Chain.gains``.
@@ -42,15 +38,20 @@ _MEASURING, _TRIAL = SETTLING // 4, SETTLING // 2
 
 
 class Gibbs(Solver):
-    traces: ClassVar = {"objective": 2, "sigma2": 2}
-    rounds_data = True
+    traces: ClassVar = ("objective", "sigma2")
+    samples = uses_priors = True
 
     def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__(problem, settings, rng)
-        rank = settings.rank
-        self.history = History(problem, settings, self.held, rng)
+        rank, self.data = settings.rank, problem.layout
+        if problem.model.is_counts and not are_whole(np.round(problem.counts.long.values[None] * problem.scale, 4)):
+            raise InputError(
+                "A Poisson likelihood needs whole counts, and these data have fractions. Leave out the preparation "
+                "steps that change values, or use the squared loss, or another method."
+            )
+        self.history = History(problem, settings, rng)
         self.mix = self.all_moves()
-        rates = problem.sides(*prior_rates(problem, settings))
+        rates = problem.sides(*problem.prior_rates(rank))
         self.chains = [self._chain(index, rates, own) for index, own in enumerate(rng.spawn(settings.chains))]
         self.trackers = [
             Tracker(
@@ -73,25 +74,41 @@ class Gibbs(Solver):
             bases[self.held :] *= rng.lognormal(0, 0.3, bases[self.held :].shape)
         return weights, bases
 
+    def _factor(self, first: Array, rates: Array, held: int, missing: Array) -> Factor:
+        """``missing`` counts the gaps of each column."""
+        (rank, size), grid, is_weighted = first.shape, self.problem.grid, self.problem.precision is not None
+        values = aligned(rank, size)
+        values[:] = np.maximum(first, 1e-150)
+        return (WeightedFactor if is_weighted else Factor)(
+            values=values,
+            rates=rates,
+            held=held,
+            precision=np.ones(size),
+            spread=np.ones(size),
+            counts=len(grid.values) * grid.width / size - missing,
+            errors=np.zeros(size),
+            gram=np.zeros((rank, rank)),
+            cross=aligned(rank, size),
+            scratch=aligned(rank + 3, size),
+            indices=np.zeros(size, np.uint32),
+            grams=new_grams(rank, size, self.settings.chains) if is_weighted else np.zeros((0, 0)),
+        )
+
     def _chain(self, index: int, rates: Factors, rng: np.random.Generator) -> Chain:
-        problem, settings, grid, rank = self.problem, self.settings, self.problem.grid, self.settings.rank
+        problem, grid, rank, noise = self.problem, self.problem.grid, self.settings.rank, self.problem.model.noise
         gaps = np.diff(grid.starts), np.bincount(grid.columns, minlength=grid.width)
-        sides, firsts, holds = [], problem.sides(*self.first_state(index, rng)), problem.sides(0, self.held)
-        for first, rate, held, missing in zip(firsts, rates, holds, gaps, strict=True):
-            size = len(missing)
-            values, counts = aligned(rank, size), len(grid.values) * grid.width / size - missing
-            values[:] = np.maximum(first, 1e-150)
-            arrays = np.ones(size), np.ones(size), counts, np.zeros(size), np.zeros((rank, rank)), aligned(rank, size)
-            sides.append(Factor(values, rate, held, *arrays, aligned(rank + 3, size), np.zeros(size, np.uint32)))
+        firsts, holds = problem.sides(*self.first_state(index, rng)), problem.sides(0, self.held)
+        long, short = map(self._factor, firsts, rates, holds, gaps)
         return Chain(
-            sides[0],
-            sides[1],
-            problem.bases_are_long,
-            settings.noise == "feature",
-            settings.noise_shape,
-            noise_scale(problem, settings),
+            long=long,
+            short=short,
+            bases_are_long=problem.bases_are_long,
+            is_uneven=noise in ("feature", "sample"),
+            uneven_is_long=problem.bases_are_long != (noise == "sample"),
+            noise_shape=problem.model.priors.noise_shape,
+            noise_scale=problem.noise_scale,
             numbers=np.array([-1.0, 1.0]),
-            filled=np.zeros(len(grid.columns)),
+            filled=np.zeros(len(grid.columns) if self.data is grid else 0),  # the other layouts need no stand-ins
             state=new_state(rng.integers(2**63)),
             mix=self.mix,
             gains=np.zeros(self.mix.shape),
@@ -135,7 +152,7 @@ class Gibbs(Solver):
 
         def run_chain(c: int) -> None:
             records = Records(slots, *(part[c] for part in draws))
-            sample(self.problem.grid, self.chains[c], heats, traces[c], self.trackers[c], records)
+            sample(self.data, self.chains[c], heats, traces[c], self.trackers[c], records)
 
         threads = min(threads, len(self.chains)) if self.cost * count > 1e6 else 1
         list(spread(run_chain, range(len(self.chains)), threads))
@@ -150,6 +167,8 @@ class Gibbs(Solver):
         All moves run at first. Then those that achieved little are dropped, and the rest are tried
         without the dear collapsed shears, which come back only if the chains crawl.
         """
+        if self.problem.model.is_counts:  # it has only the cheap moves, and keeps them
+            return
         gains = np.mean([chain.gains for chain in self.chains], axis=0) / (_TRIAL - _MEASURING)
         useful = self.all_moves() * (gains >= _WORTHWHILE[:, None])
         if done == _MEASURING:
@@ -167,6 +186,8 @@ class Gibbs(Solver):
             mix[[SCALE, COLUMNS]], mix[SHEAR, 0], mix[COLLAPSED] = 1, min(pairs, 6 * rank), min(pairs, 12)
             if rank > 2:
                 mix[LEVEL], mix[LEVEL_COLLAPSED] = min(pairs, 3 * rank), min(pairs // 2, 6)
+        if self.problem.model.is_counts:  # these three rest on Gaussian conditionals
+            mix[[COLUMNS, COLLAPSED, LEVEL_COLLAPSED]] = 0
         return mix
 
     def current(self) -> Factors:
@@ -184,8 +205,7 @@ class Gibbs(Solver):
     def estimate(self, traces: Array, finished: bool) -> Factors:
         if not self.averages(traces.shape[1], finished):
             return self.current()
-        found = self.history.solutions(traces)
-        return found.weights[found.groups[0]].mean(axis=0), found.bases[found.groups[0]].mean(axis=0)
+        return self.history.estimate(traces, self.history.solutions(traces))
 
     def next_check(self, done: int) -> int:
         check = 3 * SETTLING
@@ -200,8 +220,8 @@ class Gibbs(Solver):
         if len(found.groups) > 1:
             settled = found.distinct and traces.shape[1] >= _PATIENCE
             return "The chains settled on different solutions." if settled else None
-        enough = diagnostics.is_enough(*self.history.followed(traces, found))
-        return "The chains converged." if enough else None
+        enough = diagnostics.is_enough(*self.history.followed(traces, found), self.settings.tol)
+        return CHAINS_CONVERGED if enough else None
 
     def state(self) -> dict[str, Array]:
         arrays = {"mix": self.mix, "probed": self.history.probed}
@@ -210,7 +230,7 @@ class Gibbs(Solver):
             own = {
                 "weights": weights.values,
                 "bases": bases.values,
-                "errors": bases.errors,
+                "errors": (weights if self.problem.model.noise == "sample" else bases).errors,
                 "numbers": chain.numbers,
             }
             own |= {"filled": chain.filled, "generator": chain.state, "gains": chain.gains}
@@ -220,20 +240,71 @@ class Gibbs(Solver):
             arrays |= {f"{name}/sweeps": store.sweeps, f"{name}/draws": store.draws()}
         return arrays
 
-    def restore(self, saved: dict[str, Array]) -> None:
+    def restore(self, saved: dict[str, Array], steps: int) -> None:
         for name, store in self.history.stores.items():  # still empty, so they are no part of the check below
-            store.check(saved[f"{name}/sweeps"], saved[f"{name}/draws"])
-        super().restore(saved | {name: array for name, array in self.state().items() if not array.size})
+            store.check(saved[f"{name}/sweeps"], saved[f"{name}/draws"], steps)
+        super().restore(saved | {name: array for name, array in self.state().items() if not array.size}, steps)
         # Compiled code trusts its indices and counts.
         rank, probed = self.settings.rank, self.history.probed
         if (
             any(sorted(tracker.order) != list(range(rank)) or tracker.seen[0] < 0 for tracker in self.trackers)
             or not 0 <= probed.min() <= probed.max() < len(self.problem.features)
-            or self.mix[SHEAR:].max() > rank * (rank - 1)
+            or not ((self.mix >= 0) & (self.mix <= self.all_moves())).all()
         ):
             raise ValueError("the chains' state is out of range")
         for name, store in self.history.stores.items():
             store.add(saved[f"{name}/sweeps"], saved[f"{name}/draws"])
 
 
-SOLVER = Gibbs
+METHOD = Method(
+    name="gibbs",
+    title="Bayesian (Gibbs)",
+    use="gives error bars",
+    place=2,
+    solver=Gibbs,
+    options=(
+        *PRIORS,
+        UNEVEN_NOISE,
+        Option(
+            "moves",
+            "Moves",
+            "auto",
+            "Automatic adds shear moves, which mix far faster than the textbook sampler on clean data.",
+            choices={"auto": "Automatic", "textbook": "Textbook Gibbs"},
+            panel="more",
+        ),
+        Option(
+            "chains",
+            "Chains",
+            4,
+            "Independent samplers; it takes several to tell whether they have converged.",
+            limits=(1, 16),
+            panel="more",
+            span=(1, 8),
+        ),
+        Option("warmup", "Warm-up", None, "Sweeps to drop.", limits=(0, MAX_STEPS)),
+    ),
+    rules={
+        "squared": Rule(
+            "Draws each unknown in turn, given all the others.",
+            (
+                r"W_{ik} \sim \mathcal N_{[0, \infty)}\Big("
+                r"\frac{D_{ik} - \sum_{l \ne k} W_{il} C_{lk} - \alpha \sigma^2}{C_{kk}},"
+                r"\ \frac{\sigma^2}{C_{kk}}\Big)",
+                r"\sigma^2 \sim \text{InvGamma}\big(k_0 + \tfrac{mn}{2},"
+                r"\ \theta_0 + \tfrac12 \lVert V - WH \rVert^2\big)",
+            ),
+            PRODUCTS,
+            "bayes",
+        ),
+        "kl": Rule(
+            "Splits each count among the components, then draws the factors given their shares.",
+            (
+                r"n_{ij\cdot} \sim \text{Multinomial}\big(V_{ij},\ W_{ik} H_{kj} / (WH)_{ij}\big)",
+                r"W_{ik} \sim \text{Gamma}\Big(1 + \sum_j n_{ijk},\ \alpha + \sum_j H_{kj}\Big)",
+            ),
+            "Likewise for $H$.",
+            "bayes",
+        ),
+    },
+)

@@ -8,11 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmf_core.compiled import helper, inlined
+from nmf_core.compiled import by_type, helper, inlined
 from nmf_core.compiled.blocks import dot, scale
 from nmf_core.compiled.random import bounded_exponential, exponential, generalised_inverse_gaussian, uniform
 from nmf_core.dataset import Array
-from nmf_core.methods.gibbs.conditionals import Factor, draw_row, standardise_row
+from nmf_core.methods.gibbs import conditionals, weighted
+from nmf_core.methods.gibbs.conditionals import Factor, WeightedFactor, draw_row
+
+standardise_row = by_type({Factor: conditionals.standardise_row, WeightedFactor: weighted.standardise_row})
+_follow_shear = by_type({Factor: conditionals.follow_shear, WeightedFactor: weighted.follow_shear})
 
 _LOW, _HIGH, _KNOTS = -36.0, 8.0, 32  # log Φ is tabulated on this range, at so many knots a unit
 
@@ -168,7 +172,7 @@ def collapsed_shear(state: Array, one: Factor, two: Factor, c: int, a: int, b: i
 
     Returns the squared jump in units of a plain Gibbs step.
     """
-    rank, size = two.values.shape
+    size = two.values.shape[1]
     standardise_row(two, c, unit, 0, size)
     score, spread, speed = two.scratch[0], two.scratch[1], two.values[c]  # the row to redraw is scratch
     line = line_through(one, two, c, a, b, speed)
@@ -185,8 +189,5 @@ def collapsed_shear(state: Array, one: Factor, two: Factor, c: int, a: int, b: i
             cross, added = two.cross[k], two.cross[c]
             for j in range(size):
                 cross[j] += step * added[j]
-            for p in range(rank):
-                two.gram[k, p] += step * two.gram[c, p]
-            for p in range(rank):
-                two.gram[p, k] += step * two.gram[p, c]
+            _follow_shear(two, k, c, step)
     return jump

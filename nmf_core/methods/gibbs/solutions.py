@@ -19,7 +19,8 @@ class Solutions:
         errors: the squared error of each solution's means.
         surplus: (chains, rank): components that explain no more than noise would.
         shared: (rank,): components on which all chains agree.
-        distinct: the groups stay apart, as opposed to still drifting.
+        apart: (rank,): components on which some chains stay apart, as opposed to still drifting.
+        is_slight: those are all within 5° all the same.
         weights, bases: each chain's means, (chains, rank, size).
     """
 
@@ -28,9 +29,14 @@ class Solutions:
     errors: list[float]
     surplus: Array
     shared: Array
-    distinct: bool
+    apart: Array
+    is_slight: bool
     weights: Array
     bases: Array
+
+    @property
+    def distinct(self) -> bool:
+        return bool(self.apart.any())
 
     def surplus_in(self, group: int) -> Array:
         votes = self.surplus[self.groups[group]].mean(axis=0)
@@ -45,50 +51,66 @@ def reorder(draws: Array, orders: Array) -> Array:
     return draws
 
 
-def find(weights: Array, bases: Array, errors: Array, variance: float, first_free: int, held: int) -> Solutions:
-    """Compare chains by the means of their two halves, (2, chains, rank, size), and those means' squared errors."""
-    chains, best = len(errors), int(np.argmin(errors))
-    means = bases.mean(axis=0)
-    surplus = np.array([_surplus(w, b, variance, held) for w, b in zip(weights.mean(axis=0), means, strict=True)])
-    surplus[:, :first_free] = False
+def find(
+    weights: Array,
+    bases: Array,
+    errors: Array,
+    variance: float,
+    whitening: tuple[Array, Array],
+    first_free: int,
+    held: int,
+) -> Solutions:
+    """Compare chains by the means of their two halves, (2, chains, rank, size), and by those means' ``errors``.
+
+    Args:
+        variance: of the noise, once samples and features are multiplied by their ``whitening``.
+    """
+    best, means = int(np.argmin(errors)), bases.mean(axis=0)
     anchor = _order(means[best], means[0], first_free)  # the first chain's labels are those seen live
     orders = np.array([_order(own, means[best][anchor], first_free) for own in means])
-    index = np.arange(chains)[:, None], orders
-    weights, means, surplus = weights.mean(axis=0)[index], means[index], surplus[index]
-    drift = np.linalg.norm(bases[0] - bases[1], axis=-1)[index]
+    aligned = np.arange(len(errors))[:, None], orders
+    weights, means = weights.mean(axis=0)[aligned], means[aligned]
+    even_weights, even_bases = weights * whitening[0], means * whitening[1]
+    surplus = np.array([_surplus(w, b, variance, held) for w, b in zip(even_weights, even_bases, strict=True)])
+    surplus[:, :first_free] = False
+    drift = np.linalg.norm(bases[0] - bases[1], axis=-1)[aligned]
     spread = np.sqrt(np.maximum(1 - (means**2).sum(axis=-1), 0))  # of unit vectors about their mean
-    apart, blurred = np.zeros((chains, chains, len(anchor)), bool), np.zeros((chains, chains), bool)
-    for a, b in combinations(range(chains), 2):
-        distance = np.linalg.norm(means[a] - means[b], axis=-1)
-        beyond_chance = distance > np.maximum(3 * (drift[a] + drift[b]), 0.25 * (spread[a] + spread[b]) + 1e-3)
-        apart[a, b] = apart[b, a] = beyond_chance & ~(surplus[a] & surplus[b])
+    apart, must_not_mix = np.zeros(len(anchor), bool), np.zeros((len(errors), len(errors)), bool)
+    for a, b in combinations(range(len(errors)), 2):
+        distance, blur = np.linalg.norm(means[a] - means[b], axis=-1), 0.25 * (spread[a] + spread[b])
+        differ = (distance > np.maximum(3 * (drift[a] + drift[b]), blur + 1e-3)) & ~(surplus[a] & surplus[b])
+        fits_otherwise = abs(errors[a] - errors[b]) > 0.004 * errors[best] and (distance > blur)[~surplus[best]].any()
         # Averaging two factorisations moves their mean product by ¼ ΔW ΔH.
-        dw, db = weights[a] - weights[b], means[a] - means[b]
-        worse = (
-            abs(errors[a] - errors[b]) > 0.004 * errors[best]
-            and (distance > 0.25 * (spread[a] + spread[b]))[~surplus[best]].any()
-        )
-        blurred[a, b] = blurred[b, a] = worse or np.sum((dw @ dw.T) * (db @ db.T)) / 16 > 0.002 * errors[best]
-    groups: list[list[int]] = []
-    for chain in np.argsort(errors, kind="stable").tolist():
-        home = next((g for g in groups if not (apart[chain, g].any() or blurred[chain, g].any())), None)
-        if home is None:
-            groups.append([chain])
-        else:
-            home.append(chain)
-    far = (np.einsum("crf,rf->cr", means, means[best]) < np.cos(np.radians(5)) * (1 - spread**2).min(axis=0)).any(
-        axis=0
-    )
+        dw, db = even_weights[a] - even_weights[b], even_bases[a] - even_bases[b]
+        averages_badly = np.sum((dw @ dw.T) * (db @ db.T)) / 16 > 0.002 * errors[best]
+        must_not_mix[a, b] = must_not_mix[b, a] = differ.any() or fits_otherwise or averages_badly
+        apart |= differ
+    groups = _grouped(np.argsort(errors, kind="stable").tolist(), must_not_mix)
+    cosines = np.einsum("crf,rf->cr", means, means[best])
+    is_close = (cosines >= np.cos(np.radians(5)) * (1 - spread**2).min(axis=0)).all(axis=0) & ~surplus.any(axis=0)
+    is_slight = bool(apart.any() and is_close[apart].all())
     return Solutions(
         orders=orders,
-        groups=[sorted(group) for group in groups],
+        groups=groups,
         errors=[float(errors[group].mean()) for group in groups],
         surplus=surplus,
-        shared=~far & ~surplus.any(axis=0),
-        distinct=bool(apart.any()),
+        shared=is_close & ~apart if is_slight else is_close,
+        apart=apart,
+        is_slight=is_slight,
         weights=weights,
         bases=means,
     )
+
+
+def _grouped(chains: list[int], must_not_mix: Array) -> list[list[int]]:
+    """Each chain in turn joins the first group that it may."""
+    groups: list[list[int]] = []
+    for chain in chains:
+        if home := next((group for group in groups if not must_not_mix[chain, group].any()), None):
+            home.append(chain)
+        else:
+            groups.append([chain])
+    return [sorted(group) for group in groups]
 
 
 def _order(bases: Array, reference: Array, first_free: int) -> Array:

@@ -47,10 +47,15 @@ class Store:
             wanted = keep[end - len(sweeps) : end]
             self.add(*((sweeps, draws) if wanted.all() else (sweeps[wanted], draws[:, wanted])))
 
-    def check(self, sweeps: Array, draws: Array) -> None:
-        """Raise ValueError unless saved draws belong in this store."""
-        if draws.shape != (self.shape[0], len(sweeps), *self.shape[1:]) or sweeps.dtype.kind != "i":
+    def check(self, sweeps: Array, draws: Array, total: int) -> None:
+        """Raise ValueError unless these are the draws that this store holds after ``total`` sweeps."""
+        every = np.arange(1, total + 1)
+        if sweeps.dtype.kind != "i" or not np.array_equal(sweeps, every[self.is_kept(every, total)]):
+            raise ValueError("the stored draws are not those of the run's sweeps")
+        if draws.shape != (self.shape[0], len(sweeps), *self.shape[1:]) or draws.dtype != np.float32:
             raise ValueError("the stored draws do not fit the data")
+        if not (np.isfinite(draws).all() and (draws >= 0).all()):
+            raise ValueError("some stored draws are negative or not numbers")
 
     def add(self, sweeps: Array, draws: Array) -> None:
         if self._chunks and self._chunks[-1][1].nbytes + draws.nbytes < 2**20:
@@ -71,6 +76,10 @@ class Store:
         """A copy of all draws, (chains, draws, *shape)."""
         empty = np.zeros((self.shape[0], 0, *self.shape[1:]), np.float32)
         return np.concatenate([empty, *(draws for _, draws in self._chunks)], axis=1)
+
+    def at(self, sweep: int) -> Array:
+        """Each chain's draw at one of the kept sweeps."""
+        return next(draws[:, sweeps == sweep][:, 0] for sweeps, draws in self._chunks if sweep in sweeps)
 
     def halves(self) -> Array:
         """The means of the earlier and the later half of each chain's draws, (2, chains, *shape)."""

@@ -16,6 +16,7 @@ from nmf_core.readers.options import DECIMALS, Ambiguous, Options
 from nmf_core.readers.tables.cells import COMMA, POINT, decimal_mark, parse
 from nmf_core.readers.tables.finding import NoTable, find_tables
 from nmf_core.readers.tables.layouts import read_table
+from nmf_core.readers.uncertainties import NONE
 
 BATCH = 1 << 20  # characters
 LONGEST_LINE = 1 << 26
@@ -41,13 +42,29 @@ def read_text(file: File, options: Options) -> list[Dataset]:
         cells = parse(iter(partial(_batch, stream, BATCH), ""), partial(_split, separator=separator), decimal)
     tables = find_tables(cells)
     del cells  # Free it before the matrix is laid out.
-    if file.suffix == ".xye" and all(table.values.shape[1] == 3 for table in tables):
+    if has_errors := file.suffix == ".xye" and all(table.values.shape[1] == 3 for table in tables):
         options = replace(options, leave_out=[*(options.leave_out or []), "column 3"])
-        tables[0].notes.append("The third column of an .xye file holds errors, and was passed over.")
     parts = [read_table(table, options) for table in tables]
+    if has_errors:
+        parts = [
+            _with_third_column(part, table.values[:, 2], options) for part, table in zip(parts, tables, strict=True)
+        ]
     for part in parts:
         part.source["choices"]["decimal"] = list(DECIMALS)
     return parts
+
+
+def _with_third_column(part: Dataset, errors: Array, options: Options) -> Dataset:
+    """An .xye file holds an error beside each value. Programs that have none write zeros."""
+    part.source["choices"]["errors"] = [NONE]
+    if (
+        options.errors is None
+        and part.matrix.shape == (1, len(errors))
+        and (errors > 0).any()
+        and not (errors < 0).any()
+    ):
+        return replace(part, errors=errors, notes=(*part.notes, "The errors come from the third column."))
+    return replace(part, notes=(*part.notes, "The third column of an .xye file holds errors, and was passed over."))
 
 
 def _batch(stream: io.TextIOWrapper, size: int) -> str:

@@ -17,6 +17,7 @@ from nmf_core.readers.options import Ambiguous, Options
 from nmf_core.readers.tables.cells import Cells, decimal_mark, parse
 from nmf_core.readers.tables.finding import NoTable, Table, find_tables
 from nmf_core.readers.tables.layouts import read_table
+from nmf_core.readers.uncertainties import paired
 
 
 def read_workbook(file: File, options: Options) -> list[Dataset]:
@@ -33,13 +34,16 @@ def read_workbook(file: File, options: Options) -> list[Dataset]:
     lengths = {sheet: max(max(table.values.shape) for table in tables[sheet]) for sheet in sheets}
     chosen = [s for s in sheets if 10 * min(sizes[s], 2 * lengths[s]) >= max(lengths.values())]
     chosen = [options.variable] if options.variable else chosen
+    chosen += [options.errors] if options.errors in sheets and options.errors not in chosen else []
     notes = tuple(f"Passed over the sheet {sheet}." for sheet in sheets if sheet not in chosen)
-    parts = []
+    parts, names = [], []
     for sheet in chosen:
         with naming(f"sheet {sheet}"):
             for table in tables[sheet]:
                 part = read_table(table, options)
                 parts.append(replace(part, name=sheet if len(chosen) > 1 else "", notes=part.notes + notes))
+                names.append(sheet)
+    parts = paired(parts, names, options) if len(names) == len(chosen) else parts
     if len({part.axis is None and part.matrix.shape[1] for part in parts}) > 1:
         raise Ambiguous("The sheets hold different kinds of table.", "variable", {s: s for s in sheets})
     if len(sheets) > 1:

@@ -196,7 +196,9 @@ class Plain(Columns):
                     )
         others = sorted(set(self.kept) - set(channels))
         matrix = self.table.numbers(channels)
-        return spectra(matrix, "in rows", axis=positions, **described, **self.labelled(self.table, others))
+        data = spectra(matrix, "in rows", axis=positions, **described, **self.labelled(self.table, others))
+        data.source["columns"] = [self.titles[c].casefold() for c in channels] if positions is None else []
+        return data
 
     def _in_columns(self, axis: int | None) -> Dataset:
         def is_axis(column: int) -> bool:

@@ -20,10 +20,12 @@ _TYPED = {
 
 
 def write_files(folder):
-    """Returns what to upload as data, and as references."""
+    """Returns what to upload as data, as references and as errors."""
     mixtures = nmf.example("mixtures", samples=12, features=80, noise=0.03)
     gappy = np.where(np.random.default_rng(0).uniform(size=(12, 80)) < 0.05, np.nan, mixtures.matrix)
     uneven = mixtures.matrix + np.random.default_rng(0).normal(size=(12, 80)) * (np.arange(80) < 10) * 0.3
+    counts = np.random.default_rng(0).poisson(30 * mixtures.matrix.clip(0)).astype(float)
+    counts[3, 40] += 900  # a spike
     frames = [
         Image.fromarray((row.reshape(16, 16).clip(0, 1) * 255).astype(np.uint8))
         for row in nmf.example("parts").matrix[:20]
@@ -39,13 +41,16 @@ def write_files(folder):
         "mix": mixtures.matrix,
         "gappy": gappy,
         "uneven": uneven,
+        "counts": counts,
         "one": mixtures.matrix[:1],
         "low": mixtures.matrix - 2,
     }
     data = [write_spectra(folder / f"{name}.csv", matrix=matrix) for name, matrix in spectra.items()]
     data += [folder / name for name in ("mix.csv", "stack.tif", "single.png", "broken.png", "doubt.txt", "saved.nmf")]
+    errors = write_spectra(folder / "mix_errors.csv", matrix=0.02 + 0.05 * np.abs(mixtures.matrix))
+    data.append([folder / "mix.csv", errors])
     pure = write_spectra(folder / "pure.csv", ["salt", "sugar", "sand"], mixtures.truth.bases)
-    return data, [pure, pure, pure, folder / "saved.nmf", folder / "broken.png"]
+    return data, [pure, pure, pure, folder / "saved.nmf", folder / "broken.png"], [errors, errors, errors, pure]
 
 
 def button(walk, element, control):
@@ -114,6 +119,8 @@ def slider(walk, element, control):
 def upload(walk, element, control):
     if control["label"].startswith("Or a whole"):
         files = walk.subfolder
+    elif "errors" in control["label"].lower():
+        files = walk.random.choice(walk.errors)
     else:
         files = walk.random.choice(walk.references if control["label"].startswith("References") else walk.uploads)
     with walk.tab.page.expect_response("**/_stcore/upload_file/**"):

@@ -74,13 +74,13 @@ def exports(tab, page, query, seen, folder):
         exec(script.rsplit("print(", 1)[0], scope := {})
     run, wanted = scope["run"], settings_of(query)
     for name, control in SETTINGS.items():
-        if control.applies(wanted["method"]) and name != "max_iter":
+        if control.applies(wanted["method"]) and name != "max_iter" and (name, wanted[name]) != ("loss", "auto"):
             assert getattr(run.settings, name) == wanted[name], name
     assert (0 if run.settings.known is None else len(run.settings.known)) == int(query.get("known", 0))
     if query["data"] != "own":
         np.testing.assert_array_equal(run.data.matrix, data_of(query).matrix)
     if "Finished" in seen["status"]:
-        whole = nmf.Run(run.data, nmf.Settings(**run.settings.chosen() | {"max_iter": wanted["max_iter"]}))
+        whole = nmf.Run(run.data, run.settings.but(max_iter=wanted["max_iter"], loss=wanted["loss"]))
         if "longer" in query:
             whole.max_iter, whole.least = int(query["longer"]), int(query["least"])
         assert whole.proceed().steps == run.steps

@@ -36,7 +36,7 @@ class Walk:
 
     def __init__(self, browser, server, folder, seed):
         self.server, self.relay, self.folder, self.random = server, Relay(server), folder, random.Random(seed)
-        self.uploads, self.references = actions.write_files(folder)
+        self.uploads, self.references, self.errors = actions.write_files(folder)
         (subfolder := folder / "day1").mkdir()
         for name in "abc":
             write_spectra(subfolder / f"{name}.csv")

@@ -3,18 +3,18 @@ import pytest
 from arviz_stats.base import array_stats
 
 import nmf_core as nmf
-from benchmarks.calibration import p_values
-from benchmarks.problems import GENERATED
+from benchmarks.calibration import NOISES, p_values
+from benchmarks.problems import BADLY_SCALED, GENERATED
 from nmf_core.analysis.comparison import relative_error
 from nmf_core.examples import synthetic
-from nmf_core.methods.gibbs import history
+from nmf_core.methods.gibbs import history, solutions
 
 
 def posterior(data, rank=3, **options):
     return nmf.fit(data, rank, "gibbs", **options).posterior()
 
 
-@pytest.mark.parametrize("noise", ["single", "feature"])
+@pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize("missing", [0, 0.25])
 def test_simulation_based_calibration(noise, missing):
     assert p_values(200, missing, noise).min() > 1e-3
@@ -174,3 +174,52 @@ def test_what_was_never_measured_is_not_certain_and_held_spectra_come_back_whole
     assert post.bases.sd.max() < 1e-6
     assert (post.weights.upper[3] == post.weights.upper.max(axis=0)).all()
     assert (posterior(x).bases.upper[:, :30] > 0.1).all()
+
+
+def test_the_result_fits_as_well_as_a_draw_under_a_large_constant():
+    x = BADLY_SCALED["a constant of 1,000"]()[0] - 900
+    run = nmf.fit(x, 4, "gibbs")
+    assert ((x - run.weights @ run.bases) ** 2).sum() <= np.median(run.trace["objective"][:, -100:])
+
+
+@pytest.mark.parametrize("noise", ["feature", "sample"])
+def test_the_mode_follows_uneven_noise(noise):
+    truth, rng = synthetic.toy(60, 60, noise=0), np.random.default_rng(0)
+    sizes = np.where(np.arange(60) < 30, 2, 0.05)
+    x = truth.matrix + rng.normal(size=(60, 60)) * (sizes if noise == "feature" else sizes[:, None])
+    post = posterior(x, noise=noise, max_iter=1500)
+    weights, bases = post.mode()
+    assert min(post.weights.range.coverage(weights), post.bases.range.coverage(bases)) > 0.8
+    assert getattr(post, f"{noise}_sigma2").range.coverage(sizes**2) > 0.75
+
+
+def test_a_channel_that_no_sample_has_is_not_filled_in():
+    x = synthetic.toy().matrix.copy()
+    x[:, 5], x[0, 6] = np.nan, np.nan
+    band = posterior(x, max_iter=100).predict(0)
+    assert np.isnan([band.mean, band.lower, band.upper]).all(axis=0).nonzero()[0].tolist() == [5]
+
+
+def test_chains_that_differ_slightly_are_not_said_to_share_everything():
+    rng, post = np.random.default_rng(0), posterior(synthetic.toy(), max_iter=60)
+    bases, weights = nmf.matching.unit(rng.uniform(size=(3, 100))), rng.uniform(1, 9, (3, 20))
+    other = nmf.matching.unit(bases + [[0.03], [0], [0]] * bases[1])
+    halves = np.array([[weights] * 2] * 2), np.array([[bases, other]] * 2)
+    post.found = solutions.find(*halves, np.ones(2), 1e-6, (np.ones(20), np.ones(100)), 0, 0)
+    post.solutions = post.found.groups
+    assert post.verdict == "The chains found 2 close solutions. They differ in component 1, by under 5°."
+    assert post.shared.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("sweeps", [101, 102, 104, 109])
+def test_a_run_that_ends_just_after_its_warm_up_can_be_exported(sweeps):
+    run = nmf.fit(nmf.example("toy"), 3, "gibbs", warmup=100, max_iter=sweeps)
+    exec(nmf.export.script(run), scope := {})
+    np.testing.assert_array_equal(scope["run"].bases, run.bases)
+
+
+@pytest.mark.parametrize("chains", [1, 16])
+def test_draws_take_no_more_than_the_manual_says(monkeypatch, chains):
+    monkeypatch.setattr(history, "BYTES", 50_000)
+    stores = nmf.start(synthetic.toy(20, 400), 3, "gibbs", chains=chains).advance(500).solver.history
+    assert stores.bases.nbytes <= max(50_000, 16 * chains * 3 * 400)

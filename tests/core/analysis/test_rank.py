@@ -72,3 +72,47 @@ def test_few_samples_never_give_a_confident_wrong_answer(seed):
 
 def test_a_scan_that_starts_too_high_says_so():
     assert "scan lower" in nmf.select_rank(GENERATED["quiet"](), [5, 6], effort=0.1).reason
+
+
+def test_a_weak_component_is_predicted_at_the_noise_level():
+    data = GENERATED["peaks"](features=120, noise=0)
+    x = data.truth.weights * [1, 1, 0.01] @ data.truth.bases + np.random.default_rng(0).normal(0, 1e-4, (40, 120))
+    scan = nmf.select_rank(x, range(2, 5), effort=0.3)
+    assert scan.best == 3
+    assert scan.scores[1].held_out < 1.5e-8
+
+
+def test_a_scan_holds_known_spectra():
+    data = GENERATED["peaks"](features=120)
+    wrong = np.linspace(0, 1, 120) ** 8
+    scan = nmf.select_rank(data, effort=0.1, known=[data.truth.bases[0], wrong])
+    assert (scan.ranks[0], scan.best) == (2, 4)  # the useless one takes up a place
+    with pytest.raises(nmf.InputError, match="scan from rank 2"):
+        nmf.select_rank(data, [1, 2], known=data.truth.bases[:2])
+
+
+def test_a_scan_of_one_rank_claims_no_trend():
+    assert "only rank 3 was scored" in nmf.select_rank(GENERATED["toy"](), [3], effort=0.1).reason
+
+
+@pytest.mark.parametrize("noise", ["counts", "errors", "feature", "sample"])
+def test_a_scan_follows_the_model(noise):
+    rng, clean = np.random.default_rng(0), GENERATED["peaks"](features=100, noise=0)
+    sizes = rng.choice([0.003, 1], {"feature": 100, "sample": (40, 1)}.get(noise, (40, 100)), p=[0.7, 0.3])
+    matrix = rng.poisson(100 * clean.matrix) if noise == "counts" else clean.matrix + sizes * rng.normal(size=(40, 100))
+    data = nmf.Dataset(matrix, axis=clean.axis, errors=sizes if noise == "errors" else None)
+    scan = nmf.select_rank(
+        data, range(1, 6), effort=0.2, **({"noise": noise} if noise in ("feature", "sample") else {})
+    )
+    assert scan.best == 3
+    assert 0.7 < scan.scores[2].held_out < 1.6
+    assert np.isnan(scan.scores[2].log_evidence) == (noise == "counts")
+
+
+def test_equal_given_errors_leave_the_marginal_likelihood_as_it_is():
+    x = GENERATED["toy"](samples=6, features=8).matrix
+    plain, given = (
+        evidence.log_weights(evidence.annealing(nmf.Dataset(x, errors=errors), 2, 3000, noise_scale=scale).proceed())
+        for errors, scale in ((None, 4.0), (2.0, 1.0))
+    )
+    assert evidence.combine(given)[0] == pytest.approx(evidence.combine(plain)[0], abs=0.7)

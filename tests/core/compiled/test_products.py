@@ -7,7 +7,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmf_core.compiled.products import add_product, row_products
+from nmf_core.compiled.products import add_product, link, row_products
+
+link()
 
 
 @numba.njit

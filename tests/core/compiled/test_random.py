@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from nmf_core.methods.gibbs import draws, random
+from nmf_core.compiled import random
+from nmf_core.methods.gibbs import draws
 from nmf_core.methods.gibbs.moves import log_cdf, room
 
 
@@ -80,3 +81,17 @@ def test_room_is_the_distance_to_the_first_zero():
     row, direction = rng.exponential(size=50), rng.normal(size=50)
     assert compiled(row, -2.0, direction) == pytest.approx((row / (2 * direction))[direction > 0].min())
     assert compiled(row, 1.0, np.abs(direction)) == np.inf
+
+
+@numba.njit
+def binomials(state, count, chance, size):
+    return np.array([random.binomial(state, count, chance) for _ in range(size)])
+
+
+@pytest.mark.parametrize(
+    ("count", "chance"), [(13, 0.3), (40, 0.97), (60, 0.5), (1000, 0.2), (10**7, 0.6), (10**6, 1e-6)]
+)
+def test_binomial(count, chance):
+    draws, exact = binomials(random.new_state(0), count, chance, 50_000), stats.binom(count, chance)
+    spread_out = exact.cdf(draws - 1) + np.random.default_rng(0).uniform(size=len(draws)) * exact.pmf(draws)
+    assert stats.kstest(spread_out, "uniform").pvalue > 1e-3

@@ -10,11 +10,14 @@ import pytest
 from scipy import special, stats
 
 import nmf_core as nmf
+from nmf_core.compiled.products import link
 from nmf_core.compiled.random import normal
 from nmf_core.methods.gibbs import chain as kernel
+from nmf_core.methods.gibbs import sampling
 from nmf_core.methods.gibbs.conditionals import TIE
-from nmf_core.model.problem import Grid
+from nmf_core.model.layouts import Grid, Weighted
 
+link()
 SAMPLES, FEATURES, RANK, SHAPE, SCALE = 5, 4, 3, 4.0, 1.5
 MOVES = {
     "textbook": [],
@@ -29,27 +32,63 @@ MOVES = {
 
 
 @numba.njit
-def alternate(grid, chain, observed, out):
+def record(chain, variance, row):
     long, short = chain.long, chain.short
-    bases, variance = long if chain.bases_are_long else short, 1.0
+    row[0] = chain.numbers[1] if chain.is_uneven else variance
+    row[1] = (long if chain.uneven_is_long else short).precision[0] * chain.numbers[1]
+    for k, i in np.ndindex(long.values.shape):
+        row[2 + k * long.values.shape[1] + i] = long.values[k, i] * long.rates[k, i]
+    for k, j in np.ndindex(short.values.shape):
+        row[2 + long.values.size + k * short.values.shape[1] + j] = short.values[k, j] * short.rates[k, j]
+
+
+@numba.njit
+def mean_at(chain, i, j):
+    return sum([chain.long.values[k, i] * chain.short.values[k, j] for k in range(len(chain.long.values))])
+
+
+@numba.njit
+def alternate(grid, chain, observed, out):
+    variance = 1.0
     for row in out:
         energy = 0.0
         for i, j in np.ndindex(observed.shape):
-            value = 0.0
-            for k in range(len(long.values)):
-                value += long.values[k, i] * short.values[k, j]
-            spread = np.sqrt((1 if chain.by_feature else variance) / (long.precision[i] * short.precision[j]))
-            grid.values[i, j] = (value + spread * normal(chain.state)) * observed[i, j]
+            spread = np.sqrt(
+                (1 if chain.is_uneven else variance) / (chain.long.precision[i] * chain.short.precision[j])
+            )
+            grid.values[i, j] = (mean_at(chain, i, j) + spread * normal(chain.state)) * observed[i, j]
             energy += grid.values[i, j] ** 2
         fresh = Grid(grid.values, grid.width, grid.starts, grid.columns, energy, grid.observed)
-        kernel.measure(fresh, chain, False)
-        variance = kernel.sweep(fresh, chain, bases, 1.0)
-        row[0] = chain.numbers[1] if chain.by_feature else variance
-        row[1] = bases.precision[0] * chain.numbers[1]
-        for k, i in np.ndindex(long.values.shape):
-            row[2 + k * long.values.shape[1] + i] = long.values[k, i] * long.rates[k, i]
-        for k, j in np.ndindex(short.values.shape):
-            row[2 + long.values.size + k * short.values.shape[1] + j] = short.values[k, j] * short.rates[k, j]
+        sampling.measure(fresh, chain, False)
+        variance = sampling.sweep(fresh, chain, 1.0)
+        record(chain, variance, row)
+
+
+@numba.njit
+def alternate_weighted(data, chain, observed, out):
+    variance = 1.0
+    for row in out:
+        for i, j in zip(*np.nonzero(observed)):  # noqa: B905
+            data.values[i, j] = mean_at(chain, i, j) + np.sqrt(variance / data.precision[i, j]) * normal(chain.state)
+        data.products[:] = data.precision * data.values
+        energy = (data.products * data.values).sum()
+        fresh = Weighted(data.values, data.precision, data.products, data.width, energy, data.observed)
+        sampling.measure(fresh, chain, False)
+        variance = sampling.sweep(fresh, chain, 1.0)
+        record(chain, variance, row)
+
+
+@numba.njit
+def alternate_counts(data, chain, observed, out):
+    """The sweep reads the counts from the long side's lines alone, and a stored zero is as good as none."""
+    np.random.seed(0)
+    lines = data.long
+    for row in out:
+        for i in range(len(observed)):
+            for p in range(lines.starts[i], lines.starts[i + 1]):
+                lines.values[p] = np.random.poisson(data.unit * mean_at(chain, i, lines.places[p])) / data.unit
+        sampling.sweep(data, chain, 1.0)
+        record(chain, chain.noise_scale / np.random.gamma(SHAPE, 1.0), row)
 
 
 def worst_z(standardised, variances, scale):
@@ -73,26 +112,36 @@ def worst_z(standardised, variances, scale):
 
 @pytest.mark.parametrize(
     ("moves", "variant"),
-    [(moves, "plain") for moves in MOVES]
-    + [("all", v) for v in ("wide", "gaps", "feature", "held", "wide gaps feature held", "gaps feature held")],
+    [(moves, kind) for moves in MOVES for kind in ("plain", "errors")]
+    + [(moves, "counts") for moves in ("textbook", "scale", "shear", "level")]
+    + [("all", v) for v in ("wide", "gaps", "feature", "held", "wide gaps feature held", "gaps feature held")]
+    + [("all", v) for v in ("sample", "wide gaps sample held", "errors gaps", "errors wide gaps held")]
+    + [("all", v) for v in ("counts", "counts gaps", "counts wide gaps held", "counts many", "counts many gaps")],
 )
 def test_the_sampler_keeps_the_joint_distribution(moves, variant):
     rng, (n, m) = np.random.default_rng(0), (FEATURES, SAMPLES) if "wide" in variant else (SAMPLES, FEATURES)
-    matrix = np.ones((n, m))
+    matrix = np.full((n, m), 9.0 if "many" in variant else 1.0)  # its level sets the counts in a working unit
     if "gaps" in variant:
         matrix[[0, 1, 1, 3], [0, 2, 3, 1]] = np.nan
-    options = {"bases_rate": rng.uniform(0.7, 2, (RANK, m)), "weights_rate": rng.uniform(0.7, 2, (n, RANK))}
-    options |= {"noise": "feature"} if "feature" in variant else {}
+    level = np.sqrt(np.nanmean(matrix))
+    options = {
+        "bases_rate": rng.uniform(0.7, 2, (RANK, m)) / level,
+        "weights_rate": rng.uniform(0.7, 2, (n, RANK)) / level,
+    }
+    options |= {"noise": next((noise for noise in ("feature", "sample") if noise in variant), "single")}
     options |= {"known": rng.uniform(0.5, 1, (1, m))} if "held" in variant else {}
-    run = nmf.start(matrix, RANK, "gibbs", chains=1, noise_shape=SHAPE, noise_scale=SCALE, **options)
-    chain, grid = run.solver.chains[0], run.problem.grid
+    options |= {"loss": "kl"} if "counts" in variant else {}
+    data = nmf.Dataset(matrix, errors=rng.uniform(0.4, 2, (n, m)) if "errors" in variant else None)
+    run = nmf.start(data, RANK, "gibbs", chains=1, noise_shape=SHAPE, noise_scale=SCALE, **options)
+    chain, allowed = run.solver.chains[0], run.solver.all_moves().any(axis=1)
     chain.mix[:] = 0
-    chain.mix[MOVES[moves]] = 6
-    out = np.empty((250_000, 2 + RANK * (n + m)))
-    alternate(grid, chain, grid.values != 0, out)
+    chain.mix[[move for move in MOVES[moves] if allowed[move]]] = 6
+    out = np.empty((250_000 * (1 + 3 * ("many" in variant)), 2 + RANK * (n + m)))
+    walk = alternate_counts if "counts" in variant else alternate_weighted if "errors" in variant else alternate
+    walk(run.solver.data, chain, run.problem.grid.values != 0, out)
     free = np.concatenate([np.repeat(np.arange(RANK) >= side.held, side.values.shape[1]) for side in chain[:2]])
-    assert worst_z(out[:, 2:][:, free], out[:, 0], SCALE) < 4.5
-    if "feature" in variant:
+    assert worst_z(out[:, 2:][:, free], out[:, 0], chain.noise_scale) < 4.5
+    if chain.is_uneven:
         assert stats.kstest(out[::100, 1], stats.gamma(TIE, scale=1 / TIE).cdf).pvalue > 1e-3
 
 

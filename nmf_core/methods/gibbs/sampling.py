@@ -1,0 +1,49 @@
+"""The sweeps of one chain, and the recording of its draws."""
+
+from typing import Any, NamedTuple
+
+from nmf_core.compiled import by_type, kernel
+from nmf_core.dataset import Array
+from nmf_core.methods.gibbs import gaussian, poisson
+from nmf_core.methods.gibbs.chain import ERROR, SHARED_VARIANCE, Chain
+from nmf_core.methods.gibbs.tracking import Tracker, follow, write_probes, write_rows
+from nmf_core.model.layouts import Counts, Grid, Weighted
+
+#: ``sweep(data, chain, heat)`` draws everything once, leaves the objective in the chain, and returns σ².
+sweep = by_type({Grid: gaussian.sweep, Weighted: gaussian.sweep, Counts: poisson.sweep})
+#: ``measure(data, chain, current)`` finds the objective; ``current`` says that the short side's products are.
+measure = by_type({Grid: gaussian.measure, Weighted: gaussian.measure_weighted, Counts: poisson.measure})
+
+
+class Records(NamedTuple):
+    """Where draws go. ``slots[sweep]``: its index in the next three arrays or −1, then whether to track it."""
+
+    slots: Array
+    probes: Array
+    bases: Array
+    weights: Array
+    variances: Array  # goes with ``bases``
+
+
+@kernel
+def sample(data: Any, chain: Chain, heats: Array, traces: Array, tracker: Tracker, records: Records) -> None:
+    """Make a sweep for each power of the likelihood in ``heats``, writing J and σ² to ``traces``."""
+    bases, weights = (chain.long, chain.short) if chain.bases_are_long else (chain.short, chain.long)
+    uneven = chain.long if chain.uneven_is_long else chain.short
+    if chain.numbers[ERROR] < 0:
+        measure(data, chain, False)
+        chain.numbers[SHARED_VARIANCE] = chain.numbers[ERROR] / data.observed + chain.noise_scale
+    for step in range(len(heats)):
+        traces[step, 1] = sweep(data, chain, heats[step])
+        traces[step, 0] = chain.numbers[ERROR]
+        probe, basis, weight = records.slots[step, 0], records.slots[step, 1], records.slots[step, 2]
+        if records.slots[step, 3] or max(probe, basis, weight) >= 0:
+            follow(tracker, bases.values)
+        if probe >= 0:
+            write_probes(tracker, bases.values, weights.values, records.probes[probe])
+        if weight >= 0:
+            write_rows(tracker, weights.values, 1.0, records.weights[weight])
+        if basis >= 0:
+            write_rows(tracker, bases.values, -1.0, records.bases[basis])
+            for i in range(records.variances.shape[1]):
+                records.variances[basis, i] = 1 / uneven.precision[i]

@@ -1,0 +1,84 @@
+"""The data as compiled code takes them, in one layout for each kind of likelihood.
+
+All are in working units, with the longer side first. A kernel is compiled anew for each layout that it is given.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nmf_core.dataset import Array
+
+
+class Grid(NamedTuple):
+    """For even noise. Row ``i`` lacks the entries ``columns[starts[i]:starts[i + 1]]``."""
+
+    values: Array  # (long side, at least ``width``), zero where missing
+    width: int
+    starts: Array
+    columns: Array
+    energy: float  # the sum of squares
+    observed: int
+
+
+class Weighted(NamedTuple):
+    """For a precision at each entry. A missing entry has a precision of zero, and needs no stand-in."""
+
+    values: Array
+    precision: Array
+    products: Array  # precision × values
+    width: int
+    energy: float  # Σ precision × values²
+    observed: int
+
+
+class Lines(NamedTuple):
+    """The non-zero entries and the gaps of each row, or of each column, in compressed sparse form."""
+
+    starts: Array
+    places: Array
+    values: Array
+    gap_starts: Array
+    gap_places: Array
+
+
+class Counts(NamedTuple):
+    """For Poisson counts, of which only those above zero cost anything."""
+
+    long: Lines
+    short: Lines
+    unit: float  # counts in a working value of one
+    energy: float
+    observed: int
+
+
+class DenseCounts(NamedTuple):
+    """Counts as a full matrix, on which the multiplicative rule runs faster unless most are zero."""
+
+    grid: Grid
+
+
+Layout = Grid | Weighted | Counts | DenseCounts
+
+
+def pair_count(rank: int) -> int:
+    """The distinct entries of a Gram matrix, of which weighted data need one for each sample and feature."""
+    return rank * (rank + 1) // 2
+
+
+def counts_of(grid: Grid, unit: float) -> Counts:
+    from scipy.sparse import csr_array
+
+    values = csr_array(grid.values[:, : grid.width])
+    gaps = csr_array((np.ones(len(grid.columns), bool), grid.columns, grid.starts), shape=values.shape)
+    long, short = (
+        Lines(
+            starts=own.indptr.astype(np.int64),
+            places=own.indices.astype(np.uint32),
+            values=own.data,
+            gap_starts=missing.indptr.astype(np.int64),
+            gap_places=missing.indices.astype(np.uint32),
+        )
+        for own, missing in ((values, gaps), (values.T.tocsr(), gaps.T.tocsr()))
+    )
+    return Counts(long, short, unit, grid.energy, grid.observed)
