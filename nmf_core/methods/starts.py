@@ -20,7 +20,7 @@ def start(problem: Problem, settings: Settings, default: str, rng: np.random.Gen
     if isinstance(settings.init, str):
         make = {"random": random, "nndsvd": nndsvd, "spa": spa}[default if settings.init == "auto" else settings.init]
         weights, bases = make(problem, settings.rank, rng)
-        if make is random and problem.precision is not None and problem.precision.size <= _MOST_EVENED:
+        if make is random and _is_worth_evening(problem.precision):
             weights, bases = _evenly_fitted(problem, weights, bases)
     else:
         weights, bases = _given(problem, settings.rank, *settings.init)
@@ -62,6 +62,10 @@ def random(problem: Problem, rank: int, rng: np.random.Generator) -> Factors:
     """A draw from the default priors: exponential entries whose product has the data's mean."""
     size = np.sqrt(problem.mean / rank)
     return rng.exponential(size, (rank, len(problem.samples))), rng.exponential(size, (rank, len(problem.features)))
+
+
+def _is_worth_evening(precision: Array | None) -> bool:
+    return precision is not None and precision.size <= _MOST_EVENED and np.ptp(precision[precision > 0]) > 0
 
 
 def _evenly_fitted(problem: Problem, weights: Array, bases: Array) -> Factors:
