@@ -92,6 +92,9 @@ async def visit(server: Server, query: str, cookie: str = "", page: str = "fit")
     ) as socket:
         client = Client(socket, await asyncio.open_connection(address.hostname, address.port), query, page)
         await client.rerun()
+        while page == "fit" and not ("Play" in client.widgets and client.board):  # the data are still being made
+            await asyncio.sleep(0.2)
+            await client.rerun()
         try:
             yield client
         finally:
