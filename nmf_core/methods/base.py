@@ -38,7 +38,7 @@ class Solver(ABC):
         """About how many nanoseconds a step takes. A formula, so that no result depends on a clock."""
         problem, rank = self.problem, self.settings.rank
         if problem.model.is_counts:
-            return 2000 + len(problem.counts.long.values) * (10 + 5 * rank)
+            return 2000 + problem.non_zeros * (10 + 5 * rank)
         products = rank + 2 if problem.precision is None else rank * (rank + 3) / 2 + 6
         return 2000 + problem.grid.values.size * products * 0.05
 

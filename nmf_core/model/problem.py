@@ -150,6 +150,32 @@ class Problem:
         return counts_of(self.grid, self.scale)
 
     @property
+    def has_gaps(self) -> bool:
+        """Besides spikes, which are too few to slow a method, and should not change its path."""
+        return len(self.grid.columns) > len(self.model.spikes)
+
+    @cached_property
+    def non_zeros(self) -> int:
+        return int(np.count_nonzero(self.grid.values))
+
+    @cached_property
+    def spike_stand_ins(self) -> tuple[Array, Array]:
+        """The spikes' places among the grid's gaps, and for each the value between its measured neighbours."""
+        grid, spikes = self.grid, self.model.spikes
+        spikes = spikes[np.isin(spikes[:, 0], self.samples) & np.isin(spikes[:, 1], self.features)]
+        samples, features = np.searchsorted(self.samples, spikes[:, 0]), np.searchsorted(self.features, spikes[:, 1])
+        by_sample = grid.values[:, : grid.width].T if self.bases_are_long else grid.values
+        values = np.zeros(len(spikes))
+        for i, (sample, feature) in enumerate(zip(samples, features, strict=True)):
+            measured = np.flatnonzero(by_sample[sample])  # a gap is stored as zero
+            values[i] = np.interp(feature, measured, by_sample[sample, measured]) if len(measured) else 0
+        places = [
+            grid.starts[row] + np.searchsorted(grid.columns[grid.starts[row] : grid.starts[row + 1]], column)
+            for row, column in zip(*self.sides(samples, features), strict=True)
+        ]
+        return np.array(places, int), values
+
+    @property
     def layout(self) -> Grid | Weighted | Counts:
         """The data in the form that the model's likelihood needs."""
         return self.counts if self.model.is_counts else self.grid if self.precision is None else self.weighted

@@ -27,11 +27,14 @@ from nmf_core.model.layouts import Grid, Layout, Weighted
 from nmf_core.model.problem import Problem, aligned
 
 _NOTHING = np.zeros((0, 0))
+#: A start says nothing about a spike's place, and filling it from there would send the run along another path. So for
+#: these first steps its neighbours stand in for it.
+_STAND_IN_STEPS = 24
 
 
 @kernel
-def _prime(grid: Grid, work: Work) -> None:
-    squared.prime(grid, work)
+def _prime(grid: Grid, work: Work, places: Array, stand_ins: Array) -> None:
+    squared.prime(grid, work, places, stand_ins)
 
 
 class Optimiser(Solver):
@@ -67,8 +70,7 @@ class Optimiser(Solver):
         long, short = problem.sides(self.weights, self.bases)
         block = problem.new_block(rank)
         # Weights go first, as in scikit-learn, unless there are gaps: those are refilled just before the long side.
-        # Spikes are too few for that to matter, and setting them aside should not change the path.
-        weights_first = problem.bases_are_long and len(grid.columns) <= len(problem.model.spikes)
+        weights_first = problem.bases_are_long and not problem.has_gaps
         self.work = Work(
             long._replace(cross=aligned(rank, len(grid.values) if isinstance(self.data, Weighted) else len(block))),
             short._replace(cross=aligned(rank, grid.width)),
@@ -89,8 +91,11 @@ class Optimiser(Solver):
         self.momentum = Momentum(
             np.array([0, 0, np.inf]), np.full(4, np.inf), long.previous.copy(), short.previous.copy()
         )
+        is_fresh = first is None and isinstance(settings.init, str) and not settings.mu_steps
+        is_fresh = is_fresh and self.rule == COORDINATE and isinstance(self.data, Grid)
+        self._stand_ins = problem.spike_stand_ins if is_fresh else (np.zeros(0, int), np.zeros(0))
         if isinstance(self.data, Grid):
-            _prime(grid, self.work)
+            _prime(grid, self.work, *self._stand_ins)
 
     def layout(self) -> Layout:
         return self.problem.layout
@@ -128,12 +133,15 @@ class Optimiser(Solver):
         return float(traces[COST])
 
     def advance(self, done: int, count: int, threads: int) -> Array:
-        traces, early = np.empty((count, len(self.traces))), max(self.settling - done, 0)
-        if early:
-            self.steps(self.gentle, traces[:early])
-        if 0 < early <= count:
-            self.settled(traces[early - 1])
-        self.steps(self.work, traces[early:])
+        traces, step = np.empty((count, len(self.traces))), 0
+        one_by_one = max(self.settling, _STAND_IN_STEPS if len(self._stand_ins[0]) else 0)
+        while step < min(one_by_one - done, count):
+            np.put(self.work.filled, *self._stand_ins)
+            self.steps(self.gentle if done + step < self.settling else self.work, traces[step : step + 1])
+            step += 1
+            if done + step == self.settling:
+                self.settled(traces[step - 1])
+        self.steps(self.work, traces[step:])
         return traces
 
     def settled(self, traces: Array) -> None:

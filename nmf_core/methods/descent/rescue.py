@@ -52,7 +52,8 @@ def search(solver: Optimiser, nanoseconds: float) -> tuple[Array, Factors]:
     # more it must gain, so that runs from different seeds stay different unless one is plainly stuck.
     starts = [((weights, bases), 1.0)]
     if solver.held < len(bases):
-        starts.append((_with_weakest_restarted(problem, weights, bases), 0.999))
+        is_one_dead = not (weights.any(axis=1) & bases.any(axis=1)).all()
+        starts.append((_with_weakest_restarted(problem, weights, bases), 0.999 if is_one_dead else 0.99))
         if nanoseconds > _STEPS_FOR_AN_SVD * solver.cost:
             starts.append((_fresh(solver, "spa"), 0.8))
         if nanoseconds > _STEPS_FOR_MORE_STARTS * solver.cost:
@@ -69,7 +70,7 @@ def _descend(solver: Optimiser, first: Factors, nanoseconds: float) -> tuple[Arr
     problem, rank, cost = solver.problem, solver.settings.rank, solver.cost
     data = problem.layout
     has_few_pairs = pair_count(rank) * max(problem.shape) <= _SMALL
-    if data is problem.grid and len(data.columns) and data.values.size <= _SMALL and has_few_pairs:
+    if data is problem.grid and problem.has_gaps and data.values.size <= _SMALL and has_few_pairs:
         data, cost = problem.weighted, cost * (rank + 3) / 2
     descent = Descent(problem, solver.settings, np.random.default_rng(0), first, data)
     exact_cost = cost + sum(problem.shape) * (60 * rank + rank**3)

@@ -119,8 +119,10 @@ def sweep(grid: Grid, work: Work, pull: float, momentum: float, traces: Array) -
 
 
 @helper
-def prime(grid: Grid, work: Work) -> None:
-    """Form the products that a sweep expects the one before it to have left."""
+def prime(grid: Grid, work: Work, places: Array, stand_ins: Array) -> None:
+    """Form the products that a sweep expects the one before it to have left, with ``stand_ins`` at some gaps."""
     refill(grid, work.long.factor, work.short.factor, work.filled, work.block)
+    for i in range(len(places)):
+        work.filled[places[i]] = stand_ins[i]
     project(grid, work.filled, work.long.factor, work.short.cross, work.block)
     gram(work.long.factor, work.long.gram, work.curvature)

@@ -1,5 +1,7 @@
 """When an optimiser may say that it has converged, and what it does when it is stuck."""
 
+from functools import cached_property
+
 import numpy as np
 
 from nmf_core.dataset import Array
@@ -8,10 +10,7 @@ from nmf_core.methods.base import CONVERGED, EXACT_FIT
 from nmf_core.methods.descent import rescue
 from nmf_core.methods.descent.optimiser import Optimiser
 from nmf_core.methods.descent.work import COST, LAST_COST, OBJECTIVE
-from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors
-from nmf_core.model.layouts import Layout
-from nmf_core.model.problem import Problem
 
 CHECK = 25  # steps between reviews
 _FIRST_SEARCH = 100  # steps; then at each doubling, whether or not the cost is flat
@@ -31,16 +30,9 @@ class Watched(Optimiser):
 
     takes_help = True
 
-    def __init__(
-        self,
-        problem: Problem,
-        settings: Settings,
-        rng: np.random.Generator,
-        first: Factors | None = None,
-        data: Layout | None = None,
-    ) -> None:
-        super().__init__(problem, settings, rng, first, data)
-        self.memory = np.array([np.inf, 0.0, _GOING])
+    @cached_property
+    def memory(self) -> Array:
+        return np.array([np.inf, 0.0, _GOING])
 
     def advance(self, done: int, count: int, threads: int) -> Array:
         parts, end = [super().advance(done, 0, threads)], done + count
@@ -63,6 +55,9 @@ class Watched(Optimiser):
         overshoots = self.extrapolates and self.momentum.numbers[LAST_COST] > traces[COST] * (1 + 1e-4)
         is_flat = tol > 0 and abs(memory[_COST_THEN] - traces[COST]) <= CHECK * tol * traces[COST] and not overshoots
         is_due = self.takes_help and (memory[_SEARCH_AGAIN] or (done % _FIRST_SEARCH == 0 and rounds.bit_count() == 1))
+        if is_flat and memory[_FINDING] != _GOING and not is_due:  # a run that is taken past its end: nothing is new
+            memory[_COST_THEN] = traces[COST]
+            return
         is_stationary = is_flat and self._movement() <= np.sqrt(tol)
         memory[[_SEARCH_AGAIN, _FINDING]] = False, _GOING
         if (is_due or is_stationary or (is_flat and not self.takes_help)) and not self._is_exact(traces):

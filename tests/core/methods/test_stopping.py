@@ -61,3 +61,13 @@ def test_searches_do_not_depend_on_pauses_or_on_saving(case):
         pieces = pieces.proceed(13).copy()
     np.testing.assert_array_equal(pieces.bases, whole.bases)
     np.testing.assert_array_equal(nmf.start(x, rank, "hals").advance(whole.steps).bases, whole.bases)
+
+
+def test_a_run_taken_past_its_end_does_not_search_at_every_review(monkeypatch):
+    from nmf_core.methods.descent import rescue
+
+    run, searches, search = nmf.fit(nmf.example("toy"), 3, "hals"), [], rescue.search
+    monkeypatch.setattr(rescue, "search", lambda *arguments: searches.append(1) or search(*arguments))
+    assert run.converged
+    run.advance(1000)
+    assert len(searches) <= 4  # one at each doubling

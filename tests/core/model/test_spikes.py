@@ -78,10 +78,9 @@ def test_spikes_leave_the_angles_of_real_mixtures_as_they_were(real_data, design
     weights, bases = problems.mixture_design(design, rng)
     clean = weights @ bases
     clean += rng.normal(0, 0.01 * np.sqrt(np.mean(clean**2)), clean.shape)
-    # Where many factorisations fit alike, HALS ends at one that depends on its path, which any change of data moves.
-    for method, degrees in (("mu", 1), ("minvol", 1), ("hals", 2)):
+    for method in ("mu", "minvol", "hals"):
         runs = [nmf.fit(spectra(x), len(bases), method) for x in (clean, problems.with_spikes(clean, rng))]
-        assert np.ptp([nmf.match(run.bases, bases)[2].mean() for run in runs]) < degrees, method
+        assert np.ptp([nmf.match(run.bases, bases)[2].mean() for run in runs]) < 1, method
 
 
 def test_many_in_one_sample_are_set_aside_when_asked():
