@@ -4,7 +4,19 @@ import os
 import subprocess
 import sys
 
-NAMES = ("solvers", "noise", "sampling", "calibration", "recovery", "scaling", "reading", "browser", "classroom")
+NAMES = (
+    "solvers",
+    "noise",
+    "sampling",
+    "calibration",
+    "recovery",
+    "bands",
+    "knowledge",
+    "scaling",
+    "reading",
+    "browser",
+    "classroom",
+)
 
 # These two slow a current OpenBLAS down, which would flatter us against the peers that rely on it.
 environment = {

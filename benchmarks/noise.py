@@ -7,7 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import nmf_core as nmf
-from benchmarks.problems import DATA, DESIGNS, mixture_design, with_spikes
+from benchmarks.mixtures import DESIGNS, mixture_design, with_spikes
+from benchmarks.problems import DATA
 from benchmarks.timing import best_of, duration, row
 from nmf_core.dataset import Array
 

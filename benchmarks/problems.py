@@ -10,7 +10,6 @@ from scipy.io import loadmat
 import nmf_core as nmf
 from nmf_core.dataset import Array
 from nmf_core.examples import synthetic
-from nmf_core.matching import unit
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -76,30 +75,3 @@ BADLY_SCALED: dict[str, Callable[[], tuple[Array, int]]] = {
     "one feature 1,000,000× larger": lambda: (_three_peaks() * np.where(np.arange(120) == 35, 1e6, 1), 3),
     "one component 1,000× weaker": lambda: (_three_peaks(1e-6, 1e-3), 3),
 }
-
-
-def mixture_design(name: str, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Known weights, and real pure spectra at unit length: "sugars", "kinetics", "elution", "scene" or "shore"."""
-    source = {"elution": "HPLC", "scene": "Jasper Ridge", "shore": "Samson"}.get(name, "carbs")
-    bases = unit(REFERENCES[source]()[:, :: 4 if source == "carbs" else 1])
-    if name == "sugars":
-        return rng.dirichlet(np.ones(3), 40), bases
-    if name == "kinetics":  # A → B → C
-        times, (slow, fast) = np.linspace(0, 1, 80), np.sort(rng.uniform(3, 12, 2))
-        first, second = np.exp(-fast * times), fast / (fast - slow) * (np.exp(-slow * times) - np.exp(-fast * times))
-        return np.c_[first, second, 1 - first - second], bases
-    if name == "elution":
-        offsets = np.linspace(0, 1, 120)[:, None] - np.linspace(0.3, 0.7, 4)
-        return rng.uniform(0.5, 1, 4) * np.exp(-0.5 * (offsets / rng.uniform(0.07, 0.1, 4)) ** 2), bases
-    samples = 600 if name == "scene" else 400
-    return rng.dirichlet(np.full(len(bases), 0.3), samples) * rng.uniform(0.6, 1, (samples, 1)), bases
-
-
-DESIGNS = ("sugars", "kinetics", "elution", "scene", "shore")
-
-
-def with_spikes(matrix: Array, rng: np.random.Generator) -> Array:
-    """A copy with a spike in one spectrum of every 15, each 2 to 10 times the tallest peak."""
-    rows, spiked = rng.choice(len(matrix), round(len(matrix) / 15), replace=False), matrix.copy()
-    spiked[rows, rng.integers(matrix.shape[1], size=len(rows))] += rng.uniform(2, 10, len(rows)) * matrix.max()
-    return spiked

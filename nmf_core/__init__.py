@@ -9,6 +9,7 @@ from nmf_core.examples import EXAMPLES, example
 from nmf_core.matching import match
 from nmf_core.methods.settings import Settings
 from nmf_core.readers import Ambiguous, read
+from nmf_core.readers.amounts import read_amounts
 from nmf_core.run import Run, fit, load, start
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "match",
     "prepare",
     "read",
+    "read_amounts",
     "select_rank",
     "start",
 ]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable, Iterator, Sequence
 from pprint import pformat
 from typing import Any
 
@@ -20,16 +21,23 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if formula else value
 
 
-def _table(components: list[naming.Component], leading: dict[str, Any], columns: dict[str, Array]) -> bytes:
-    """``columns`` maps a suffix to an array with a column for each component."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([*map(_cell, leading), *(component.name + end for component in components for end in columns)])
+def _csv(header: list[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(_cell, header))
+    writer.writerows(rows)
+    return text.getvalue().encode("utf-8-sig")  # the mark tells Excel the encoding
+
+
+def _table(
+    components: list[naming.Component], leading: dict[str, Any], columns: dict[str, Array], units: Sequence[Any] = ()
+) -> bytes:
+    """``columns`` maps a suffix to an array with a column for each component, of which each may have a unit."""
+    titles = [part.name + end + (f" [{units[part.index]}]" if units else "") for part in components for end in columns]
     numbers = np.stack(list(columns.values()), axis=2)[:, [component.index for component in components]]
     names = zip(*(map(_cell, column) for column in leading.values()), strict=True)
-    rows = numbers.reshape(len(numbers), -1).tolist()
-    writer.writerows((*first, *rest) for first, rest in zip(names, rows, strict=True))
-    return text.getvalue().encode("utf-8-sig")  # the mark tells Excel the encoding
+    numbers = numbers.reshape(len(numbers), -1)
+    rows = (np.where(np.isnan(numbers), "", numbers.astype(object)) if np.isnan(numbers).any() else numbers).tolist()
+    return _csv([*leading, *titles], ((*first, *rest) for first, rest in zip(names, rows, strict=True)))
 
 
 def _features(data: Dataset) -> dict[str, Any]:
@@ -69,6 +77,62 @@ def bands_csv(post: Posterior, factor: str = "bases", by_share: bool = False) ->
     if factor == "bases":
         return _table(components, _features(post.data), {name: values.T for name, values in columns.items()})
     return _table(components, _samples(post.data), columns)
+
+
+def _with_band(run: Run, factor: str, level: float, solution: int) -> dict[str, Array]:
+    """The values and both ends of their ambiguity band, with a column for each component."""
+    if factor not in ("bases", "weights", "amounts"):
+        raise InputError(f"factor must be bases, weights or amounts; got {factor!r:.60}.")
+    weights, bases = run.solution(solution)
+    values = run.amounts_of(solution) if factor == "amounts" else bases if factor == "bases" else weights
+    if values is None:
+        raise InputError("This run has no amounts. They need held spectra, known amounts or closure.")
+    band = run.band_finder(level, solution)(None)
+    own, end = getattr(band, factor), f" {level * 100:g}%" + ("" if band.is_complete else " (search cut short)")
+    columns = {"": values, f" lower{end}": own.lower, f" upper{end}": own.upper}
+    return {name: column.T if factor == "bases" else column for name, column in columns.items()}
+
+
+def ambiguity_csv(
+    run: Run, factor: str = "bases", level: float = 0.95, solution: int = 0, by_share: bool = False
+) -> bytes:
+    """The "bases", "weights" or "amounts" of any run, each with its band. Components without amounts are left out."""
+    units = run.amount_units if factor == "amounts" else ()
+    parts = [part for part in run.components(solution, by_share) if not units or units[part.index]]
+    leading = _features(run.data) if factor == "bases" else _samples(run.data)
+    if factor != "bases" and run.settings.groups is not None and not isinstance(run.settings.groups, str):
+        leading.setdefault("Run", np.array(run.runs[0], object)[run.runs[1]])
+    return _table(parts, leading, _with_band(run, factor, level, solution), units)
+
+
+def areas_csv(run: Run, level: float = 0.95, solution: int = 0, by_share: bool = False) -> bytes:
+    """A row for each run: the area under each profile, and under both ends of its band. See ``Run.areas``."""
+    factor = "amounts" if all(run.amount_units) else "weights"
+    columns = {
+        f" area of {factor}{end}": run.areas(values) for end, values in _with_band(run, factor, level, solution).items()
+    }
+    return _table(run.components(solution, by_share), {"Run": run.runs[0]}, columns)
+
+
+def filled_csv(run: Run, level: float = 0.95, solution: int = 0) -> bytes:
+    """A row for each missing entry and spike, with the model's value; for Gibbs, also what a measurement might read.
+
+    Samples and features that were never measured are left out, since the data say nothing about them.
+    """
+    gaps, (weights, bases) = np.isnan(run.model.observed(run.data.matrix)), run.solution(solution)
+    gaps[run.problem.unmeasured_samples], gaps[:, run.problem.unmeasured_features] = False, False
+    post, places = run.posterior(level, solution) if run.has_posterior else None, naming.feature_coordinates(run.data)
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for sample in np.flatnonzero(gaps.any(axis=1)).tolist():
+            features, name = np.flatnonzero(gaps[sample]), _cell(run.data.sample_name(sample))
+            own = post and post.predict(sample, features)
+            values = [own.mean, own.lower, own.upper] if own else [weights[sample] @ bases[:, features]]
+            columns = [column.tolist() for column in (*(place[features] for place in places.values()), *values)]
+            yield from ((name, *row) for row in zip(*columns, strict=True))
+
+    ends = [f"{end} {level * 100:g}%" for end in ("Lower", "Upper")] if post else []
+    return _csv(["Sample", *places, "Filled in", *ends], rows())
 
 
 def draws_netcdf(post: Posterior) -> bytes:
@@ -135,4 +199,5 @@ def script(run: Run) -> str:
     settings = run.settings.chosen() | {"max_iter": run.steps if run.finished else run.max_iter}
     lines.append(f"run = {_call('nmf.start', 'data', **settings)}.advance({run.steps})")
     lines.append("print(run.posterior().verdict)" if run.has_posterior else "print(run.bases)")
-    return "\n".join(['"""Repeats a run of NMF Explorer."""', "", "import nmf_core as nmf", "", *lines, ""])
+    imports = ["from math import nan", ""] * (run.settings.known_amounts is not None) + ["import nmf_core as nmf"]
+    return "\n".join(['"""Repeats a run of NMF Explorer."""', "", *imports, "", *lines, ""])

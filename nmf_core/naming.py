@@ -50,27 +50,47 @@ def components(
         weights: (samples, rank); needed only for ``by_share``, which puts the largest component first.
     """
     paired = _references(data, settings, bases)
-    prefix = "like " if settings.use_known == "match" else ""
     order = np.argsort(-shares(weights, bases), kind="stable") if by_share and weights is not None else None
     return [
-        Component(k, prefix + paired[k].name if k in paired and settings.known_names else "", paired.get(k))
+        Component(k, _nickname(settings, k, paired.get(k)), paired.get(k))
         for k in (range(len(bases)) if order is None else order.tolist())
     ]
+
+
+def used_references(settings: Settings) -> tuple[int, ...]:
+    """The known spectra that the fit holds or starts from, in the order of their components."""
+    if settings.known is None or settings.use_known == "match":
+        return ()
+    return tuple(range(len(settings.known))) if settings.use_only is None else settings.use_only
+
+
+def reference_names(settings: Settings) -> tuple[str, ...]:
+    return settings.known_names or tuple(f"known spectrum {i + 1}" for i in range(len(settings.known)))
+
+
+def _nickname(settings: Settings, k: int, reference: Reference | None) -> str:
+    of_amounts = settings.amount_names[k] if k < len(settings.amount_names) else ""
+    if reference is None or not settings.known_names:
+        return of_amounts
+    return reference.name if reference.index in used_references(settings) else of_amounts or f"like {reference.name}"
 
 
 def _references(data: Dataset, settings: Settings, bases: Array) -> dict[int, Reference]:
     """By component index. The truth of generated data stands in where no spectra are known."""
     if settings.known is not None:
-        rows = settings.known
-        names = settings.known_names or tuple(f"known spectrum {i + 1}" for i in range(len(rows)))
-        if settings.use_known == "hold":
-            return {k: Reference(k, names[k], row, 0.0) for k, row in enumerate(rows)}
+        rows, names = settings.known, reference_names(settings)
     elif data.truth and data.truth.bases.shape[1:] == bases.shape[1:] and np.isfinite(data.truth.bases).all():
         rows, names = data.truth.bases, ("the truth",) * len(data.truth.bases)
     else:
         return {}
-    pairs = zip(*(column.tolist() for column in match(bases, rows)), strict=True)
-    return {k: Reference(i, names[i], rows[i], angle) for i, k, angle in pairs}
+    held = used_references(settings) if settings.use_known == "hold" else ()
+    paired = {k: Reference(i, names[i], rows[i], 0.0) for k, i in enumerate(held)}
+    if others := [i for i in range(len(rows)) if i not in held]:
+        for place, k, angle in zip(
+            *(column.tolist() for column in match(bases[len(held) :], rows[others])), strict=True
+        ):
+            paired[len(held) + k] = Reference(others[place], names[others[place]], rows[others[place]], angle)
+    return paired
 
 
 def shares(weights: Array, bases: Array) -> Array:
@@ -101,6 +121,18 @@ def sample_numbers(data: Dataset) -> Array:
     if len(numbers) == len(data.matrix) and all(number.isdecimal() for number in numbers):
         return np.array([float(number) for number in numbers])
     return np.arange(1.0, len(data.matrix) + 1)
+
+
+def sample_positions(data: Dataset, groups: Array | None = None) -> tuple[Array, str | None]:
+    """The first label that rises from sample to sample, within each of the ``groups``, and its name; else numbers."""
+    order = np.arange(len(data.matrix)) if groups is None else np.argsort(groups, kind="stable")
+    is_new_run = np.zeros(len(order) - 1, bool) if groups is None else np.diff(groups[order]) != 0
+    for name, values in data.labels.items():
+        column = np.asarray(values)
+        is_axis = column.dtype.kind in "fi" and len(column) == len(order) > 2 and not is_new_run.all()
+        if is_axis and ((np.diff(column[order]) > 0) | is_new_run).all():
+            return column.astype(float), name
+    return sample_numbers(data), None
 
 
 def feature_coordinates(data: Dataset) -> dict[str, Array]:

@@ -35,7 +35,7 @@ class Option:
     choices: Mapping[str, str] = field(default_factory=dict)
     limits: tuple[Any, ...] = ()
     convert: Callable[[Any], Any] | None = None
-    panel: Literal["main", "noise", "more", "known"] | None = None
+    panel: Literal["main", "noise", "more", "known", "amounts"] | None = None
     offered: Mapping[Any, str] | tuple[Any, ...] = ()
     span: tuple[Any, ...] = ()
     sweep: tuple[Any, ...] | bool = False

@@ -1,18 +1,27 @@
 """A run as users meet it: the loop, together with what can be made of it."""
 
+from collections.abc import Callable
+from functools import cached_property
 from os import PathLike
 from typing import IO, TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from nmf_core import naming, storage
+from nmf_core.analysis import amounts
+from nmf_core.analysis.ambiguity import Ambiguity, Progress, find
+from nmf_core.analysis.areas import areas
 from nmf_core.analysis.comparison import relative_error
+from nmf_core.analysis.contradiction import KnowledgeCheck, check_knowledge
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.analysis.residuals import ResidualCheck, check_residuals
+from nmf_core.analysis.result import Result
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.loop import Loop
 from nmf_core.methods.settings import Settings
+from nmf_core.model import library
+from nmf_core.model.knowledge import runs
 from nmf_core.readers.spectra import listing
 
 if TYPE_CHECKING:
@@ -36,6 +45,53 @@ class Run(Loop):
         """Whether this is a Gibbs run with draws enough for bands and a verdict."""
         return self.steps >= _FEWEST_SWEEPS and self.solver.averages(self.steps, finished=True)
 
+    def ambiguity(self, level: float = 0.95, progress: Progress | None = None) -> Ambiguity:
+        """The bases, weights and amounts that fit as well, given noise, rotation and what the model misses."""
+        return self.band_finder(level)(progress)
+
+    def band_finder(self, level: float = 0.95, solution: int = 0) -> Callable[[Progress | None], Ambiguity]:
+        """A function that gives :meth:`ambiguity` as of this step, and may be called while the run goes on."""
+        if self.has_posterior:
+            return self.posterior(level, solution).ambiguity
+        result, cache = self._result(), self._cache
+
+        def band(progress: Progress | None) -> Ambiguity:
+            if ("ambiguity", level) not in cache:
+                cache["ambiguity", level] = find(result, level, progress)
+            return cache["ambiguity", level]
+
+        return band
+
+    def _result(self, solution: int = 0) -> Result:
+        if self.has_posterior:
+            return self.posterior(solution=solution).result
+        factors = self.weights, self.bases
+        return Result(self.data, self.settings, self.model, self.problem, *factors, self.dead, threads=self.threads)
+
+    @property
+    def amounts(self) -> Array | None:
+        """(samples, rank) in the user's units, with NaN for a component that has none; None if none has."""
+        return self.amounts_of(0)
+
+    def amounts_of(self, solution: int) -> Array | None:
+        return self._result(solution).amounts if any(self.amount_units) else None
+
+    @property
+    def runs(self) -> tuple[list[str], Array]:
+        """The names of the runs that ``groups`` marks, and each sample's run, counted from 0."""
+        return runs(self.data, self.settings.groups)
+
+    def areas(self, values: Array | None = None) -> Array:
+        """(runs, rank): under each profile of ``values``, by default the amounts, or the weights if some lack those."""
+        if values is None:
+            values = self.amounts if all(self.amount_units) else self.weights
+        return areas(self.data, self.runs[1], cast(Array, values))
+
+    @property
+    def amount_units(self) -> list[str | None]:
+        """For each component, what its amounts are; None if it has none."""
+        return amounts.units(self.model, self.settings.rank)
+
     def components(self, solution: int = 0, by_share: bool = False) -> list[naming.Component]:
         """The components as pages and exports name them: by number, or with the largest share first."""
         weights, bases = self.solution(solution)
@@ -45,8 +101,8 @@ class Run(Loop):
         """(weights, bases) of one of the solutions that Gibbs chains found. The first is the run's own."""
         if index == 0:
             return self.weights, self.bases
-        post = self.posterior(solution=index)
-        return self._for_user(*cast("Gibbs", self.solver).history.estimate(self.working_traces, post.found, index))
+        result = self.posterior(solution=index).result
+        return result.weights.copy(), result.bases.copy()
 
     def finish(self) -> "Run":
         """For multiplicative updates: a new run, in which HALS goes on from their end."""
@@ -65,6 +121,22 @@ class Run(Loop):
             model = self.posterior().with_noise_fixed() if self.has_posterior else self.model
             self._cache["residuals"] = check_residuals(self, model)
         return self._cache["residuals"]
+
+    def check_knowledge(self) -> KnowledgeCheck | None:
+        """Whether the data agree with what is known of the amounts; None if nothing is."""
+        if "knowledge" not in self._cache:
+            self._cache["knowledge"] = check_knowledge(self._result()) if self.model.knowledge.kinds else None
+        return self._cache["knowledge"]
+
+    @cached_property
+    def matches(self) -> list[library.Match]:
+        """The known spectra, with the one that explains most of the data first."""
+        if self.settings.known is None:
+            return []
+        shares, used = library.shares(self.settings.known, self.data.matrix), naming.used_references(self.settings)
+        names = naming.reference_names(self.settings)
+        found = [library.Match(i, names[i], float(share), i in used) for i, share in enumerate(shares)]
+        return sorted(found, key=lambda each: -each.share)
 
     @property
     def shares(self) -> Array:
@@ -132,8 +204,8 @@ class Run(Loop):
         """What a reader of the results should know about the data, the model and the settings."""
         data = self.data
         notes = [] if data.source else list(data.notes)  # data made in memory have no reader to tell them
-        names = {"sample": data.sample_name, "feature": lambda i: naming.feature_place(data, i)}
-        for (noun, name), blanks in zip(names.items(), (self.blank_samples, self.blank_features), strict=True):
+        nouns = {"sample": data.sample_name, "feature": lambda i: naming.feature_place(data, i)}
+        for (noun, name), blanks in zip(nouns.items(), (self.blank_samples, self.blank_features), strict=True):
             if len(blanks):
                 some = ("; " if data.image_shape else ", ").join(name(i) for i in blanks[:6]) + (
                     " and others" if len(blanks) > 6 else ""
@@ -144,6 +216,12 @@ class Run(Loop):
         if (missing := len(self.problem.grid.columns) - len(self.model.spikes)) > 0:
             notes.append(f"Missing entries, left out of the fit: {missing:,}.")
         notes += [*filter(None, [naming.spikes_note(data, self.model.spikes)]), *self.model.notes, *self.settings.notes]
+        if (used := self.settings.use_only) is not None and self.settings.known is not None:
+            names = naming.reference_names(self.settings)
+            chosen = listing([names[i] for i in used], 12) if used else "none"
+            notes.append(f"Of the {len(names):,} known spectra, the fit uses {chosen}. The others are only compared.")
+        if self.steps and self.finished and (check := self.check_knowledge()) and check.contradicted:
+            notes.append(str(check))
         return [*notes, self._dead_note()] if self.steps and len(self.dead) else notes
 
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:

@@ -6,7 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from nmf_core.dataset import Array
+from nmf_core.dataset import Array, Dataset
+from nmf_core.errors import InputError
+from nmf_core.matching import match
 from nmf_core.model.problem import slabs
 
 
@@ -22,6 +24,14 @@ class Range:
     @property
     def width(self) -> Array:
         return self.upper - self.lower
+
+
+def truth_held(data: Dataset, bases: Array, band: Range) -> float:
+    """For generated data: the share of the true bases' values inside a band around ``bases``."""
+    if data.truth is None:
+        raise InputError("Coverage needs the true bases, which only generated data have.")
+    true, found, _ = match(bases, data.truth.bases)
+    return Range(band.lower[found], band.upper[found]).coverage(data.truth.bases[true])
 
 
 def summarise(draws: Array, chains: list[int], level: float) -> Array:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Literal, cast
 import numpy as np
 
 from nmf_core import naming
-from nmf_core.analysis.ambiguity import Ambiguity, explore
-from nmf_core.analysis.bands import Band, Prediction, Range
+from nmf_core.analysis.ambiguity import Ambiguity, find
+from nmf_core.analysis.bands import Band, Prediction, Range, truth_held
+from nmf_core.analysis.result import Result
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.loop import Loop
-from nmf_core.matching import match
+from nmf_core.matching import normalised
 from nmf_core.methods.gibbs.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics, measure
 from nmf_core.methods.gibbs.solutions import reorder
 from nmf_core.model import Model
@@ -49,6 +50,11 @@ class Posterior:
         self.bases_sweeps, self.weights_sweeps = history.bases.sweeps, history.weights.sweeps
         self._bases, self._weights = (reorder(s.draws(), self.found.orders) for s in (history.bases, history.weights))
         self._variances, self._sigma2 = history.variances.draws(), traces[:, self.bases_sweeps - 1, 1]
+        self._estimates = [normalised(*history.estimate(traces, self.found, i)) for i in range(len(self.solutions))]
+        self._threads = run.threads
+        self._results: dict[int, Result] = {}  # these three are shared with the same draws at other levels
+        self._bands: dict[tuple[float, int], Ambiguity] = {}
+        self._predictors: dict[int, tuple[Array, Array]] = {}
         self._choose(0.95, 0)
 
     def _choose(self, level: float, solution: int) -> None:
@@ -67,7 +73,6 @@ class Posterior:
             else None
             for noise, spread in (("feature", problem.features_out), ("sample", problem.samples_out))
         )
-        self._ambiguity: Ambiguity | None = None
 
     def at(self, level: float = 0.95, solution: int = 0) -> "Posterior":
         """The same draws, summarised at another level or for another solution."""
@@ -114,7 +119,7 @@ class Posterior:
 
     @property
     def verdict(self) -> str:
-        """Whether the bands can be believed, in plain words."""
+        """Whether the chains have explored the posterior, in plain words. It does not say that the bases are right."""
         if self.converged:
             who = "The chains agree" if len(self.chains) > 1 else "The one chain agrees with itself"
             return f"Converged. {who}, with enough independent draws for the bands."
@@ -155,27 +160,30 @@ class Posterior:
         chain = np.array(self.chains)[chain]
         return self._weights[chain, of_weights[draw]], self._bases[chain, of_bases[draw]]
 
-    def ambiguity(self, progress: Callable[[float], None] | None = None) -> Ambiguity:
-        """The range of bases and weights that fit equally well. It always holds the credible band."""
-        if self._ambiguity is None:
-            live = np.flatnonzero(~self.found.surplus_in(self.solution))
-            weights, bases, own = explore(self.pairs, live, self.held, self.level, self.settings.seed, progress)
-            sigma, outer = self._typical_noise(), []
-            sizes = np.linalg.norm(self.weights.mean, axis=0)[:, None] + sigma
-            for band, (lower, upper), noise in ((self.bases, bases, sigma / sizes), (self.weights, weights, sigma)):
-                lower, upper = np.minimum(band.convert(lower), band.lower), np.maximum(band.convert(upper), band.upper)
-                # Draws never reach zero, but within a small part of the noise, zero fits as well as they do.
-                outer.append(Range(np.where((lower < 0.15 * noise) & (lower < upper), 0, lower), upper))
-            inner, whole = (
-                max(b.width[live][:, self.problem.features].mean(), 1e-7) for b in (self.bases.range, outer[0])
+    @property
+    def result(self) -> Result:
+        """The solution's point estimate, with the others as its rivals."""
+        if self.solution not in self._results:
+            problem, estimates = self.problem, self._estimates
+            weights, bases = estimates[self.solution]
+            self._results[self.solution] = Result(
+                data=self.data,
+                settings=self.settings,
+                model=self.with_noise_fixed(),
+                fitted=problem,
+                weights=problem.weights_out(weights),
+                bases=problem.bases_out(bases),
+                dead=self.surplus,
+                rivals=[other for index, other in enumerate(estimates) if index != self.solution],
+                threads=self._threads,
             )
-            self._ambiguity = Ambiguity(outer[0], outer[1], float(whole / inner), float(min(own / whole, 1)))
-        return self._ambiguity
+        return self._results[self.solution]
 
-    def _typical_noise(self) -> float:
-        """The standard deviation of an entry, in the data's units."""
-        errors = 1 if self.model.errors is None else np.nanmedian(self.model.errors)
-        return float(np.sqrt(self.sigma2.mean) * errors)
+    def ambiguity(self, progress: Callable[[float], None] | None = None) -> Ambiguity:
+        """The range of bases, weights and amounts that fit equally well. It always holds the credible band."""
+        if (key := (self.level, self.solution)) not in self._bands:
+            self._bands[key] = find(self.result, self.level, progress, (self.weights.range, self.bases.range))
+        return self._bands[key]
 
     def with_noise_fixed(self) -> Model:
         """The model with any uneven σ² at their posterior means, as given errors, which every method can fit."""
@@ -193,53 +201,54 @@ class Posterior:
         model = model if model.held else replace(model, known=None)  # spectra that were only a start
         return Loop(self.data, settings, model, NearestMode).complete(progress).current()
 
-    def predict(self, sample: int) -> Prediction:
+    def predict(self, sample: int, features: Array | None = None) -> Prediction:
         """What each entry of a sample would read if it were measured (again): the model plus its noise.
 
-        It is NaN for a feature that no sample has, since the data say nothing about that.
+        It is NaN for a feature that no sample has, since the data say nothing about that. ``features`` picks some.
         """
         problem = self.problem
         if sample not in range(problem.shape[0]) or sample in problem.unmeasured_samples:
             raise InputError(f"Give the index, from 0, of a sample that has at least one measured entry; got {sample}.")
-        weights, bases = self.pairs(max(min(400, 2**22 // self._bases[0, 0].size), 40))
-        means = readings = np.zeros((len(bases), bases.shape[2]))
+        if self.solution not in self._predictors:
+            self._predictors[self.solution] = self.pairs(max(min(400, 2**22 // self._bases[0, 0].size), 40))
+        wanted = np.arange(problem.shape[1]) if features is None else np.asarray(features)
+        (weights, bases), is_kept = self._predictors[self.solution], np.isin(wanted, problem.features)
+        columns = np.searchsorted(problem.features, wanted[is_kept])
+        means = readings = np.zeros((len(bases), len(columns)))
         if sample not in problem.blank_samples:
             kept, rng = (
                 int(np.searchsorted(problem.samples, sample)),
                 np.random.default_rng([self.settings.seed, sample]),
             )
-            means = np.einsum("dk,dkf->df", weights[:, :, kept], bases, dtype=float) * problem.scale
+            means = np.einsum("dk,dkf->df", weights[:, :, kept], bases[:, :, columns], dtype=float) * problem.scale
+            is_counts = self.model.is_counts
             readings = (
-                rng.poisson(means).astype(float)
-                if self.model.is_counts
-                else means + self._noise(kept, means.shape, rng)
+                rng.poisson(means).astype(float) if is_counts else means + self._noise(kept, columns, len(means), rng)
             )
 
         def convert(values: Array) -> Array:
-            whole = problem.features_out(values).copy()
-            whole[..., problem.unmeasured_features] = np.nan
+            whole = np.zeros((*values.shape[:-1], len(wanted)))
+            whole[..., is_kept], whole[..., np.isin(wanted, problem.unmeasured_features)] = values, np.nan
             return whole
 
         return Prediction(readings, means.mean(axis=0), convert, self.level, self.model.is_counts)
 
-    def _noise(self, kept: int, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        """Draws of the Gaussian noise of one kept sample, (draws, kept features), in the data's units."""
+    def _noise(self, kept: int, columns: Array, draws: int, rng: np.random.Generator) -> Array:
+        """Draws of the Gaussian noise of one kept sample at some kept features, in the data's units."""
         problem, noise = self.problem, self.model.noise
         variances = {"feature": self._variances, "sample": self._variances[..., kept : kept + 1]}.get(
             noise, self._sigma2[..., None]
         )
-        spread = np.sqrt(variances[rng.choice(self.chains, shape[0]), rng.choice(variances.shape[1], shape[0])])
+        spread = np.sqrt(variances[rng.choice(self.chains, draws), rng.choice(variances.shape[1], draws)])
+        spread = spread[:, columns] if noise == "feature" else spread
         if self.model.errors is not None:
-            spread = spread * _errors_of(self.model.errors, problem.samples[kept], problem.features)
-        values = rng.standard_normal(shape) * spread * problem.noise_unit
+            spread = spread * _errors_of(self.model.errors, problem.samples[kept], problem.features[columns])
+        values = rng.standard_normal((draws, len(columns))) * spread * problem.noise_unit
         return values - values.mean(axis=0)
 
     def coverage(self, band: Range) -> float:
         """For generated data: the share of the true bases' values inside a band on the bases."""
-        if self.data.truth is None:
-            raise InputError("Coverage needs the true bases, which only generated data have.")
-        true, found, _ = match(self.bases.mean, self.data.truth.bases)
-        return Range(band.lower[found], band.upper[found]).coverage(self.data.truth.bases[true])
+        return truth_held(self.data, self.bases.mean, band)
 
 
 def _errors_of(errors: Array, sample: int, features: Array) -> Array:

@@ -18,7 +18,9 @@ from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import leading_singular
 from nmf_core.model import Model
 from nmf_core.model.counts import are_whole
+from nmf_core.model.options import OF_AMOUNTS
 from nmf_core.model.problem import Problem, deviance, slabs
+from nmf_core.naming import used_references
 from nmf_core.threads import cores, spread
 
 FOLDS, _GROUPS, _ANNEALS = 5, 100, 4  # held-out entries are dealt into groups, which give the standard errors
@@ -60,7 +62,7 @@ def _deal(shape: tuple[int, ...], groups: int, rng: np.random.Generator) -> Arra
 
 
 def _fewest(settings: Settings) -> int:
-    return 1 if settings.known is None or settings.use_known == "match" else len(settings.known)
+    return max(len(used_references(settings)), 1)
 
 
 class RankScan:
@@ -70,9 +72,14 @@ class RankScan:
         self.data, self.seed, self.effort = as_dataset(data), seed, effort
         if not isinstance(ranks, Iterable):
             raise InputError(f"ranks must list the ranks to try, such as range(1, 7); got {ranks!r}.")
-        self.settings = on_data(Settings(1, "gibbs", seed=seed, **options), self.data)
+        for name in sorted(OF_AMOUNTS & options.keys()):
+            raise InputError(
+                f"A scan cannot take {name}, since what holds of the amounts depends on the rank. Drop it."
+            )
+        settings = Settings(1, "gibbs", seed=seed, **options)
+        self.ranks = sorted({settings.but(rank=rank).rank for rank in ranks})
+        self.settings = on_data(settings.but(rank=max(self.ranks, default=1)), self.data)
         self.fewest, self.limit = _fewest(self.settings), min(self.data.matrix.shape)
-        self.ranks = sorted({self.settings.but(rank=rank).rank for rank in ranks})
         if not self.ranks or self.ranks[-1] > self.limit:
             raise InputError(f"Give at least one rank to try, and none above {self.limit}, the data's smaller side.")
         if self.ranks[0] < self.fewest:

@@ -20,7 +20,7 @@ def new_grams(rank: int, size: int, copies: int = 1) -> Array:
     """Room for a Gram matrix for each of ``size`` columns, if so many ``copies`` of it are within the limit."""
     if copies * pair_count(rank) * size > MAX_ENTRIES:
         highest = int(np.sqrt(2 * MAX_ENTRIES / (copies * size))) - 1
-        raise InputError(f"With given errors, rank {rank} takes too much memory on these data. Use at most {highest}.")
+        raise InputError(f"Under this model, rank {rank} takes too much memory on these data. Use at most {highest}.")
     return aligned(pair_count(rank), size)
 
 

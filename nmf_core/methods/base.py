@@ -37,16 +37,17 @@ class Solver(ABC):
     def cost(self) -> float:
         """About how many nanoseconds a step takes. A formula, so that no result depends on a clock."""
         problem, rank = self.problem, self.settings.rank
+        fixed = 2000 + (len(problem.samples) * (100 * rank + rank**3) if problem.model.knowledge.kinds else 0)
         if problem.model.is_counts:
-            return 2000 + problem.non_zeros * (10 + 5 * rank)
+            return fixed + problem.non_zeros * (10 + 5 * rank)
         products = rank + 2 if problem.precision is None else rank * (rank + 3) / 2 + 6
-        return 2000 + problem.grid.values.size * products * 0.05
+        return fixed + problem.grid.values.size * products * 0.05
 
     @property
     def nbytes(self) -> int:
         """About how much memory the solver holds."""
         rank, problem = self.settings.rank, self.problem
-        rows = 6 * rank + (0 if problem.precision is None else pair_count(rank))
+        rows = 6 * rank + (pair_count(rank) if problem.precision is not None or problem.model.knowledge.kinds else 0)
         return 8 * rows * sum(problem.shape) + 12 * len(problem.grid.columns)
 
     @abstractmethod

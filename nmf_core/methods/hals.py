@@ -5,23 +5,40 @@
 Cichocki & Phan (2009), IEICE Trans. Fundamentals E92-A(3); Ang & Gillis (2019), Neural Computation 31(2).
 """
 
+from functools import cached_property
+
 import numpy as np
 
-from nmf_core.dataset import Array
-from nmf_core.methods.descent.rescue import extrapolated_steps
-from nmf_core.methods.descent.watched import Watched
-from nmf_core.methods.descent.work import Work
+from nmf_core.methods.descent.volume import Tightening
 from nmf_core.methods.mu import FLOOR, MultiplicativeUpdates
 from nmf_core.methods.registry import PRODUCTS, Method, Rule
-from nmf_core.methods.starts import Factors
-from nmf_core.model.options import SPARSITY
+from nmf_core.methods.starts import Factors, leading_singular
+from nmf_core.model.options import CONSTRAINTS, SPARSITY
 from nmf_core.options import MAX_STEPS, Option
 
+_MOST_VOLUME = 1.0  # minvol's default; more would cost a visible part of the fit
 
-class Hals(Watched):
+
+class Hals(Tightening):
     passes = 3
-    extrapolates = True
     settling = 8
+    softening = 1e-3
+
+    @cached_property
+    def volume(self) -> float | None:
+        """Unimodal profiles fit a little more noise with each step that widens the bases, so a penalty holds them.
+
+        For white noise it is 0.3 σ² for each sample. Noise that follows patterns is stronger within the bases' span,
+        so the penalty grows with the strongest pattern that is left over, against the most that white noise gives.
+        """
+        problem, rank = self.problem, self.settings.rank
+        samples, features = len(problem.samples) - rank, len(problem.features) - rank
+        if problem.model.knowledge.groups is None or min(samples, features) < 1:
+            return None
+        squares = leading_singular(problem, rank + 1, np.random.default_rng(0))[1] ** 2
+        variance = max(problem.grid.energy - squares[:rank].sum(), 1e-12 * problem.grid.energy) / (samples * features)
+        pattern = max(squares[rank] / (variance * (np.sqrt(samples) + np.sqrt(features)) ** 2), 1)
+        return float(min(rank / features * pattern**2, _MOST_VOLUME))
 
     def first_factors(self, rng: np.random.Generator) -> Factors:
         if not self.settings.mu_steps:
@@ -29,9 +46,6 @@ class Hals(Watched):
         updates = MultiplicativeUpdates(self.problem, self.settings.but(tol=0), rng)
         updates.advance(0, self.settings.mu_steps, 1)
         return updates.current()
-
-    def steps(self, work: Work, traces: Array) -> None:
-        extrapolated_steps(self.data, work, self.momentum, traces)
 
 
 METHOD = Method(
@@ -41,6 +55,7 @@ METHOD = Method(
     place=3,
     solver=Hals,
     options=(
+        *CONSTRAINTS,
         *SPARSITY,
         FLOOR,
         Option(

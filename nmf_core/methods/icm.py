@@ -18,8 +18,9 @@ from nmf_core.methods.descent.sweep import sweep
 from nmf_core.methods.descent.watched import Watched
 from nmf_core.methods.descent.work import COST, OBJECTIVE, VARIANCE, Work, rescale
 from nmf_core.methods.registry import PRODUCTS, Method, Rule
+from nmf_core.model.gauge import gains
 from nmf_core.model.layouts import Layout
-from nmf_core.model.options import PRIORS, SPARSITY
+from nmf_core.model.options import CONSTRAINTS, PRIORS, SPARSITY
 
 
 class Noise(NamedTuple):
@@ -32,7 +33,7 @@ class Noise(NamedTuple):
 
 
 @kernel
-def _steps(data: Layout, work: Work, noise: Noise, traces: Array) -> None:
+def _steps(data: Layout, work: Work, noise: Noise, is_scalable: Array, traces: Array) -> None:
     long, short = work.long, work.short
     for step in range(len(traces)):
         row = traces[step]
@@ -41,7 +42,7 @@ def _steps(data: Layout, work: Work, noise: Noise, traces: Array) -> None:
             row[VARIANCE] = noise.pull[0] = (noise.scale + row[OBJECTIVE] / 2) / noise.shape
         for k in range(len(long.factor)):
             a, b = dot(long.rates[k], long.factor[k]), dot(short.rates[k], short.factor[k])
-            if a * b > 0 and k >= max(long.held, short.held):  # the mode along the scale, which sweeps creep towards
+            if a * b > 0 and is_scalable[k]:  # the mode along the scale, which sweeps creep towards
                 rescale(long, short, k, math.sqrt(b / a))
                 a = b = math.sqrt(a * b)
             row[COST] += 2 * work.penalty_scale * noise.pull[0] * (a + b)
@@ -58,8 +59,14 @@ class ConditionalModes(Watched):
         shape = problem.model.priors.noise_shape + problem.grid.observed / 2 + 1
         return Noise(not is_counts, shape, problem.noise_scale, np.array([1 / problem.scale if is_counts else 0.0]))
 
+    @cached_property
+    def is_scalable(self) -> Array:
+        """Neither a held basis nor the amounts fix these components' scale."""
+        rank = self.settings.rank
+        return np.isnan(gains(self.problem, rank)) & (np.arange(rank) >= self.held)
+
     def steps(self, work: Work, traces: Array) -> None:
-        _steps(self.data, work, self.noise, traces)
+        _steps(self.data, work, self.noise, self.is_scalable, traces)
 
     def merit(self, traces: Array) -> float:
         """The cost weighs the priors by its own σ². This is a power of the posterior's inverse, so states compare."""
@@ -82,7 +89,7 @@ class NearestMode(ConditionalModes):
     """Climbs to the peak above its start, and looks for no other."""
 
     def advance(self, done: int, count: int, threads: int) -> Array:
-        return Optimiser.advance(self, done, count, threads)
+        return self.advance_unreviewed(done, count)
 
 
 METHOD = Method(
@@ -91,7 +98,7 @@ METHOD = Method(
     use="the most probable single answer",
     place=4,
     solver=ConditionalModes,
-    options=(*PRIORS, *SPARSITY),
+    options=(*PRIORS, *CONSTRAINTS, *SPARSITY),
     rules={
         "squared": Rule(
             "Replaces each Gibbs draw by its most probable value.",

@@ -11,6 +11,7 @@ import numpy as np
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.model.counts import scatter_as_counts
+from nmf_core.model.knowledge import Knowledge
 from nmf_core.model.spikes import NO_SPIKES, find_spikes
 
 #: Gaussian with one σ², one a feature or one a sample; Gaussian with given errors times one σ; or Poisson.
@@ -37,6 +38,7 @@ class Model:
         errors: with ``noise="errors"``, a standard deviation for each entry.
         spikes: (count, 2): the (sample, feature) of each entry that is treated as missing.
         known: (count, features): spectra that enter the fit as its first components, of which ``held`` stay fixed.
+        knowledge: what the user knows about the amounts.
         notes: what was decided for the user, in sentences.
     """
 
@@ -46,6 +48,7 @@ class Model:
     priors: Priors = field(default_factory=Priors)
     known: Array | None = None
     held: int = 0
+    knowledge: Knowledge = field(default_factory=Knowledge)
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -55,6 +58,8 @@ class Model:
             spikes = spikes_of(data, settings.spikes)
         noise, notes = _noise(data, settings, spikes)
         known = None if settings.use_known == "match" else settings.known
+        if known is not None and settings.use_only is not None:
+            known = known[list(settings.use_only)] if settings.use_only else None
         priors = Priors(
             strength=settings.prior_strength,
             bases_rate=settings.bases_rate,
@@ -65,7 +70,8 @@ class Model:
             weights_sparsity=settings.weights_sparsity,
         )
         held = len(known) if known is not None and settings.use_known == "hold" else 0
-        return cls(noise, data.errors if noise == "errors" else None, spikes, priors, known, held, notes)
+        errors, knowledge = data.errors if noise == "errors" else None, Knowledge.of(data, settings)
+        return cls(noise, errors, spikes, priors, known, held, knowledge, (*notes, *knowledge.notes))
 
     @property
     def is_counts(self) -> bool:

@@ -58,7 +58,36 @@ class DenseCounts(NamedTuple):
     grid: Grid
 
 
-Layout = Grid | Weighted | Counts | DenseCounts
+UNKNOWN = -1.0  # in place of a weight that is not known
+
+
+class Limits(NamedTuple):
+    """What is known of the weights."""
+
+    total: float  # that each sample's weights sum to; 0 if they need not
+    pinned: Array  # (rank, samples): the known weights
+    order: Array  # the samples, run by run; empty unless profiles have one maximum
+    run_starts: Array  # where in that order each run begins, and the last ends
+    purity: float
+    is_bright: Array  # (samples,): those that count towards purity
+
+
+class Constrained(NamedTuple):
+    """Any likelihood, together with limits on the weights, and what an optimiser needs to keep within them."""
+
+    data: Grid | Weighted | Counts
+    bases_are_long: bool
+    limits: Limits
+    multipliers: Array  # (samples,): the prices of closure on unimodal profiles. All that follows is scratch.
+    pinned: Array
+    before: Array
+    sums: Array
+    by_component: Array
+    by_sample: Array
+    tables: Array
+
+
+Layout = Grid | Weighted | Counts | DenseCounts | Constrained
 
 
 def pair_count(rank: int) -> int:

@@ -1,11 +1,13 @@
 """The options that say what is assumed. :class:`nmf_core.model.Model` is made from them."""
 
+from collections.abc import Mapping
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from nmf_core.dataset import Array
+from nmf_core.dataset import Array, as_matrix
 from nmf_core.errors import InputError
 from nmf_core.options import Option, non_negative
 
@@ -15,6 +17,42 @@ def _rate(name: str, value: Any) -> Array:
     if not rate.all():
         raise InputError(f"{name} must be above zero. Use a small rate for a weak prior.")
     return rate
+
+
+def _switch(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False; got {value!r:.60}.")
+    return bool(value)
+
+
+def _groups(value: Any) -> str | Array:
+    if not isinstance(value, str) and np.ndim(value) != 1:
+        raise InputError(f"groups must be the name of a label, or a value for each sample; got {value!r:.60}.")
+    if isinstance(value, str):
+        return value
+    values = np.array(value)
+    return values if values.dtype.kind in "fiu" else values.astype(str)
+
+
+def _indices(value: Any) -> tuple[int, ...]:
+    if (
+        np.ndim(value) != 1
+        or not all(isinstance(i, Integral) and int(i) >= 0 for i in value)
+        or len({*value}) < len(value)
+    ):
+        raise InputError(f"use_only must list different known spectra by their index, from 0; got {value!r:.60}.")
+    return tuple(map(int, value))
+
+
+def _known_amounts(value: Any) -> Array:
+    if isinstance(value, Mapping):
+        value = as_matrix(list(value.values()), "The known amounts").T
+    elif getattr(value, "ndim", 2) == 1 or (isinstance(value, list | tuple) and all(map(np.isscalar, value))):
+        value = np.asarray(value)[:, None]
+    table = as_matrix(value, "The known amounts").copy()
+    if np.isinf(table).any() or (table < 0).any():
+        raise InputError("The known amounts must be zero or more, or NaN (an empty cell) where they are unknown.")
+    return table
 
 
 #: For every method.
@@ -48,9 +86,49 @@ KNOWLEDGE = (
         choices={"hold": "Hold fixed", "start": "Start from", "match": "Compare only"},
         panel="known",
     ),
+    Option("use_only", "Use only", None, "Indices of the known spectra to use; others are compared.", convert=_indices),
+    Option(
+        "closure",
+        "Amounts sum to one",
+        False,
+        "For fractions, or a reaction in a closed vessel. It gives the amounts their scale.",
+        convert=partial(_switch, "closure"),
+        panel="amounts",
+    ),
+    Option("amount_names", "Their names", (), "Of the columns of known amounts.", convert=lambda v: tuple(map(str, v))),
+    Option("groups", "Runs", None, "The name of a label, or a value for each sample.", convert=_groups),
 )
 
 #: For the methods that ask for them.
+CONSTRAINTS = (
+    Option(
+        "unimodal",
+        "Each profile has one maximum",
+        False,
+        "Within each run, an amount rises and then falls, as in chromatography.",
+        convert=partial(_switch, "unimodal"),
+        panel="amounts",
+        is_binding=True,
+    ),
+    Option(
+        "purity",
+        "Nearly pure samples exist",
+        0.0,
+        "Each component makes up at least this much of some sample's signal. You need not know which sample.",
+        limits=(0.0, 1.0),
+        panel="amounts",
+        offered={0.0: "Not known", **{share: f"At least {share:.0%}" for share in (0.7, 0.8, 0.9, 0.95, 0.99)}},
+        is_binding=True,
+    ),
+    Option(
+        "known_amounts",
+        "Known amounts",
+        None,
+        "(samples, rank): NaN where unknown, and 0 where absent.",
+        convert=_known_amounts,
+        is_binding=True,
+    ),
+)
 UNEVEN_NOISE = Option(
     "noise",
     "Noise",
@@ -105,5 +183,6 @@ SPARSITY = tuple(
     )
 )
 
-#: The names of all of them.
-NAMES = frozenset(option.name for option in (*LIKELIHOOD, *KNOWLEDGE, UNEVEN_NOISE, *PRIORS, *SPARSITY))
+#: The names of those that speak of the amounts, and of all.
+OF_AMOUNTS = frozenset({"closure", "groups", "amount_names", *(option.name for option in CONSTRAINTS)})
+NAMES = frozenset(option.name for option in (*LIKELIHOOD, *KNOWLEDGE, *CONSTRAINTS, UNEVEN_NOISE, *PRIORS, *SPARSITY))

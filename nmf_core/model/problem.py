@@ -1,8 +1,10 @@
 """The data as the solvers see them: checked, scaled to unit size, without blanks, long side first."""
 
 from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from nmf_core.errors import InputError
 from nmf_core.limits import MAX_ENTRIES
 from nmf_core.matching import unit
 from nmf_core.model import Model
+from nmf_core.model.knowledge import Knowledge
 from nmf_core.model.layouts import Counts, Grid, Weighted, counts_of
 
 T = TypeVar("T")
@@ -264,6 +267,33 @@ class Problem:
         """θ₀ in working units. Any larger default would inflate σ² on clean data."""
         given = self.model.priors.noise_scale
         return 1e-9 if given is None else given / self.noise_unit**2
+
+    def knowing(self, knowledge: Knowledge) -> "Problem":
+        """The same arrays, under other knowledge of the amounts."""
+        other = copy(self)
+        other.model = replace(self.model, knowledge=knowledge)
+        return other
+
+    def amount_scales(self, weights: Array) -> Array:
+        """(rank,): the amount in a working weight of one, for bases of unit length; NaN where that is not defined.
+
+        Known amounts set it, else a held reference, else that the amounts sum to one.
+        """
+        from scipy.optimize import nnls
+
+        model, scales = self.model, np.full(len(weights), np.nan)
+        knowledge = model.knowledge.of_part(self.samples, np.arange(len(weights)))
+        if model.known is not None:
+            scales[: model.held] = self.scale / np.linalg.norm(model.known[: model.held, self.features], axis=1)
+        is_open: Any = np.ones(len(self.samples), bool)  # to closure, which leaves wholly known samples as they are
+        if knowledge.amounts is not None:
+            known, is_open = np.nan_to_num(knowledge.amounts.T), np.isnan(knowledge.amounts).any(axis=1)
+            products = (known * weights).sum(axis=1)
+            np.divide((known**2).sum(axis=1), products, out=scales, where=products > 0)
+        if knowledge.closure and (unset := np.isnan(scales)).any():
+            rows = weights[:, is_open if is_open.any() else ~is_open]
+            scales[unset] = nnls(rows[unset].T, 1 - scales[~unset] @ rows[~unset], maxiter=100 * len(rows))[0]
+        return scales
 
     def kept_lengths(self, rank: int) -> Array:
         """Each basis's length on the kept features: one, except where a held basis reaches into the blanks."""

@@ -6,8 +6,8 @@ S = Σ h, A = Σ v h/μ and B = Σ v (h/μ)² over the line's observed entries. 
 """
 
 from nmf_core.compiled import helper
-from nmf_core.compiled.blocks import total
 from nmf_core.compiled.counts import LEAST_MEAN, exposure, line_means, losses
+from nmf_core.compiled.purity import write_sums
 from nmf_core.dataset import Array
 from nmf_core.methods.descent.work import Side, Work, add_sparsity, extrapolate, finish
 from nmf_core.model.layouts import Counts, Lines
@@ -48,19 +48,26 @@ def _descend(work: Work, lines: Lines, side: Side, other: Side, line: int, pull:
 
 
 @helper
+def improve(lines: Lines, work: Work, side: Side, other: Side, pull: float) -> float:
+    """Update a factor. Returns its squared KKT residual from before."""
+    write_sums(other.factor, work.solving[0])
+    violation = 0.0
+    for line in range(side.factor.shape[1]):
+        worst = 0.0
+        for _ in range(min(work.passes, 2)):  # a pass costs as much as the products do, so more gain little
+            worst = max(worst, _descend(work, lines, side, other, line, pull))
+        violation += worst
+    return violation
+
+
+@helper
 def sweep(data: Counts, work: Work, pull: float, momentum: float, traces: Array) -> None:
     violation = 0.0
     for turn in range(2):
         is_long = (turn == 0) != work.short_first
         lines, side, other = (data.long, work.long, work.short) if is_long else (data.short, work.short, work.long)
         add_sparsity(side, other)
-        for k in range(len(other.factor)):
-            work.solving[0, k] = total(other.factor[k])
-        for line in range(side.factor.shape[1]):
-            worst = 0.0
-            for _ in range(min(work.passes, 2)):  # a pass costs as much as the products do, so more gain little
-                worst = max(worst, _descend(work, lines, side, other, line, pull))
-            violation += worst
+        violation += improve(lines, work, side, other, pull)
         if is_long:
             extrapolate(side, 0, side.factor.shape[1], momentum)
     divergence, error = losses(data, work.long.factor, work.short.factor, work.means[0])

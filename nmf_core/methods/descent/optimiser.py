@@ -1,7 +1,7 @@
 """A method that lowers a cost: its arrays, its steps, and their saved state."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from nmf_core.compiled.weighted import new_grams
 from nmf_core.dataset import Array
 from nmf_core.methods.base import Solver
 from nmf_core.methods.descent import squared
+from nmf_core.methods.descent.constrained import constrain
 from nmf_core.methods.descent.work import (
     CEILING,
     COORDINATE,
@@ -21,11 +22,13 @@ from nmf_core.methods.descent.work import (
     Side,
     Work,
 )
+from nmf_core.methods.informed import start
 from nmf_core.methods.settings import Settings
-from nmf_core.methods.starts import Factors, start
-from nmf_core.model.layouts import Grid, Layout, Weighted
+from nmf_core.methods.starts import Factors
+from nmf_core.model.layouts import Constrained, Grid, Layout, Weighted
 from nmf_core.model.problem import Problem, aligned
 
+T = TypeVar("T")
 _NOTHING = np.zeros((0, 0))
 #: A start says nothing about a spike's place, and filling it from there would send the run along another path. So for
 #: these first steps its neighbours stand in for it.
@@ -42,7 +45,7 @@ class Optimiser(Solver):
 
     Args:
         first: working factors to start from, in place of the start that the settings name.
-        data: the layout to work on, in place of the model's own.
+        data: the layout to work on, in place of the model's own. With knowledge of the amounts, it makes its own.
     """
 
     traces: ClassVar = ("objective", "sigma2", "kkt", "cost")
@@ -62,19 +65,20 @@ class Optimiser(Solver):
     ) -> None:
         super().__init__(problem, settings, rng)
         rank, grid, priors = settings.rank, problem.grid, problem.model.priors
-        self.data = data or self.layout()
+        self.data = constrain(problem, rank) if problem.model.knowledge.kinds else data or self.layout()
+        self._has_grams = isinstance(self.data, Weighted | Constrained)
         weights, bases = first or self.first_factors(rng)
         weights_rates, bases_rates = problem.prior_rates(rank) if self.uses_priors else (_NOTHING, _NOTHING)
         self.weights = self._side(weights, 0, priors.weights_sparsity, weights_rates)
         self.bases = self._side(bases, self.held, priors.bases_sparsity, bases_rates)
-        long, short = problem.sides(self.weights, self.bases)
+        long, short = self._sides(self.weights, self.bases)
         block = problem.new_block(rank)
         # Weights go first, as in scikit-learn, unless there are gaps: those are refilled just before the long side.
         weights_first = problem.bases_are_long and not problem.has_gaps
         self.work = Work(
-            long._replace(cross=aligned(rank, len(grid.values) if isinstance(self.data, Weighted) else len(block))),
-            short._replace(cross=aligned(rank, grid.width)),
-            filled=np.zeros(0 if isinstance(self.data, Weighted) else len(grid.columns)),
+            long._replace(cross=aligned(rank, long.factor.shape[1] if self._has_grams else len(block))),
+            short._replace(cross=aligned(rank, short.factor.shape[1])),
+            filled=np.zeros(0 if self._has_grams else len(grid.columns)),
             rule=self.rule,
             passes=self.passes,
             penalty_scale=0.5 if problem.model.is_counts else 1.0,
@@ -96,6 +100,10 @@ class Optimiser(Solver):
         self._stand_ins = problem.spike_stand_ins if is_fresh else (np.zeros(0, int), np.zeros(0))
         if isinstance(self.data, Grid):
             _prime(grid, self.work, *self._stand_ins)
+
+    def _sides(self, first: T, second: T) -> tuple[T, T]:
+        """Reorder (weights, bases) as the work's (long, short), or back."""
+        return (second, first) if isinstance(self.data, Constrained) else self.problem.sides(first, second)
 
     def layout(self) -> Layout:
         return self.problem.layout
@@ -121,7 +129,7 @@ class Optimiser(Solver):
             rates=rates,
             previous=factor.copy() if self.extrapolates else _NOTHING,
             errors=np.zeros(size),
-            grams=new_grams(rank, size) if isinstance(self.data, Weighted) else _NOTHING,
+            grams=new_grams(rank, size) if self._has_grams else _NOTHING,
         )
 
     @abstractmethod
@@ -157,7 +165,7 @@ class Optimiser(Solver):
 
     def current(self) -> Factors:
         if self.extrapolates:
-            return self.problem.sides(self.momentum.best_long, self.momentum.best_short)
+            return self._sides(self.momentum.best_long, self.momentum.best_short)
         return self.weights.factor, self.bases.factor
 
     def budget(self) -> int:
@@ -174,4 +182,6 @@ class Optimiser(Solver):
         if self.extrapolates:
             arrays |= {"previous_weights": self.weights.previous, "previous_bases": self.bases.previous}
             arrays |= {f"momentum_{name}": array for name, array in self.momentum._asdict().items()}
+        if isinstance(self.data, Constrained):
+            arrays["multipliers"] = self.data.multipliers
         return arrays | self.tuning()

@@ -11,7 +11,8 @@ from nmf_core.dataset import Array
 from nmf_core.methods.descent.optimiser import Optimiser
 from nmf_core.methods.descent.sweep import sweep
 from nmf_core.methods.descent.work import COORDINATE, COST, EXACT, LENGTH, Momentum, Work, accelerate
-from nmf_core.methods.starts import Factors, start
+from nmf_core.methods.informed import start
+from nmf_core.methods.starts import Factors
 from nmf_core.model.layouts import Layout, pair_count
 from nmf_core.model.problem import Problem
 

@@ -9,7 +9,7 @@ from nmf_core.model.layouts import Weighted
 
 
 @helper
-def _fitted(side: Side, k: int, start: int, out: Array) -> None:
+def fitted(side: Side, k: int, start: int, out: Array) -> None:
     """Row ``k`` of (C + ridge) f, for the columns from ``start`` on."""
     for i in range(len(out)):
         out[i] = 0.0
@@ -23,7 +23,7 @@ def _fitted(side: Side, k: int, start: int, out: Array) -> None:
 def _multiply(work: Work, side: Side, start: int, stop: int) -> float:
     violation = 0.0
     for k in range(side.held, len(side.factor)):
-        _fitted(side, k, start, work.slope[k, : stop - start])
+        fitted(side, k, start, work.slope[k, : stop - start])
     for k in range(side.held, len(side.factor)):
         values, cross, model = side.factor[k, start:stop], side.cross[k, start:], work.slope[k]
         gram, ridge, shift = side.grams[pair(k, k), start:], side.ridge[k, k], side.shift[k]
@@ -38,7 +38,7 @@ def _multiply(work: Work, side: Side, start: int, stop: int) -> float:
 def _descend(work: Work, side: Side, start: int, stop: int, pull: float) -> float:
     violation, slope = 0.0, work.slope[0, : stop - start]
     for k in range(side.held, len(side.factor)):
-        _fitted(side, k, start, slope)
+        fitted(side, k, start, slope)
         if pull > 0:
             rates = side.rates[k, start:]
             for i in range(len(slope)):
@@ -54,11 +54,9 @@ def _descend(work: Work, side: Side, start: int, stop: int, pull: float) -> floa
 
 
 @helper
-def _half_step(data: Weighted, work: Work, is_long: bool, pull: float) -> float:
-    side, other = (work.long, work.short) if is_long else (work.short, work.long)
+def improve(work: Work, side: Side, pull: float) -> float:
+    """Update a factor, given its ``grams`` and ``cross``. Returns its squared KKT residual from before."""
     rank, size, violation = len(side.factor), side.factor.shape[1], 0.0
-    add_sparsity(side, other)
-    products(data, is_long, other.factor, other.grams, side.grams, side.cross, len(work.block))
     for start in range(0, size, work.slope.shape[1]):
         stop, worst = min(start + work.slope.shape[1], size), 0.0
         if work.rule == MULTIPLICATIVE:
@@ -81,7 +79,10 @@ def sweep(data: Weighted, work: Work, pull: float, momentum: float, traces: Arra
     violation = 0.0
     for turn in range(2):
         is_long = (turn == 0) != work.short_first
-        violation += _half_step(data, work, is_long, pull)
+        side, other = (work.long, work.short) if is_long else (work.short, work.long)
+        add_sparsity(side, other)
+        products(data, is_long, other.factor, other.grams, side.grams, side.cross, len(work.block))
+        violation += improve(work, side, pull)
         if is_long:
             extrapolate(work.long, 0, work.long.factor.shape[1], momentum)
     last = work.long if work.short_first else work.short

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from nmf_core.compiled import helper
+from nmf_core.compiled import by_type, helper
 from nmf_core.compiled.random import uniform
 from nmf_core.dataset import Array
 from nmf_core.methods.gibbs.conditionals import Factor
+from nmf_core.methods.gibbs.constrained import Free, Within, shear_within
 from nmf_core.methods.gibbs.moves import collapsed_shear, scale_move, shear
 
 #: Rows of ``Chain.mix`` and ``Chain.gains``. Their columns are the long side, then the short one.
@@ -32,6 +33,7 @@ class Chain(NamedTuple):
     gains: Array  # what they have achieved: the share of columns kept, or squared jumps in Gibbs steps
     square: Array
     block: Array
+    bounds: Free | Within
 
 
 @helper
@@ -48,8 +50,7 @@ def _components(state: Array, rank: int, turn: int, count: int, level: bool) -> 
 
 
 @helper
-def shears(chain: Chain, unit: float) -> None:
-    """The shears and scale moves that the mix asks for. They keep WH, so they hold whatever the likelihood."""
+def _free_shears(free: Free, chain: Chain, unit: float) -> None:
     for move in range(SHEAR, COLLAPSED):
         for which in range(2):
             two, one = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
@@ -59,8 +60,25 @@ def shears(chain: Chain, unit: float) -> None:
                 if c >= two.held and min(a, b) >= one.held:
                     jump = shear(chain.state, one, two, c, a, b) * unit * two.gram[c, c] * two.precision[0]
                     chain.gains[move, which] += min(jump, _LONGEST_JUMP) / count
-    if chain.mix[SCALE, 0]:
-        for k in range(max(chain.long.held, chain.short.held), len(chain.long.values)):
+
+
+@helper
+def _shears_within(within: Within, chain: Chain, unit: float) -> None:
+    bases, weights = (chain.long, chain.short) if chain.bases_are_long else (chain.short, chain.long)
+    for turn in range(chain.mix[SHEAR, 0]):
+        k, c, _ = _components(chain.state, len(bases.values), turn, chain.mix[SHEAR, 0], False)
+        shear_within(within, chain.state, bases, weights, k, c)
+
+
+_shears = by_type({Free: _free_shears, Within: _shears_within})
+
+
+@helper
+def shears(chain: Chain, unit: float) -> None:
+    """The shears and scale moves that the mix asks for. They keep WH, so they hold whatever the likelihood."""
+    _shears(chain.bounds, chain, unit)
+    for k in range(len(chain.long.values) if chain.mix[SCALE, 0] else 0):
+        if chain.bounds.is_scalable[k]:
             scale_move(chain.state, chain.long, chain.short, k)
 
 

@@ -27,6 +27,7 @@ from nmf_core.methods.gibbs.conditionals import (
     draw_variance,
     standardise_row,
 )
+from nmf_core.methods.gibbs.constrained import draw_within
 from nmf_core.model.layouts import Grid, Weighted
 
 
@@ -44,6 +45,8 @@ def _weigh(chain: Chain, factor: Factor, gram: Array) -> None:
 @helper
 def _draw(chain: Chain, side: Factor, which: int, unit: float, jointly: bool, start: int, stop: int) -> None:
     """Draw some columns of a factor, given its ``gram`` and ``cross``."""
+    if draw_within(chain.bounds, chain, which, unit, start, stop):
+        return
     count = stop - start
     if jointly:
         count = draw_columns(chain.state, side, unit, chain.square, start, stop)
@@ -118,7 +121,9 @@ def _draw_weighted_factors(data: Weighted, chain: Chain, unit: float) -> None:
         side, other = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
         size = count = side.values.shape[1]
         passes.products(data, which == 0, other.values, other.grams, side.grams, side.cross, len(chain.block))
-        if chain.mix[COLUMNS, which] > 0:
+        if draw_within(chain.bounds, chain, which, unit, 0, size):
+            count = 0
+        elif chain.mix[COLUMNS, which] > 0:
             count = by_column.draw_columns(chain.state, side, unit, chain.square)
             chain.gains[COLUMNS, which] += (size - count) / size
         for k in range(side.held, len(side.values)):

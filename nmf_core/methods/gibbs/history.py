@@ -25,7 +25,9 @@ class History:
         held, priors = problem.model.held, problem.model.priors
         self.problem, self.fixed_warmup, self.held = problem, settings.warmup, held
         per_entry = any(rate is not None and np.ptp(rate) > 0 for rate in (priors.bases_rate, priors.weights_rate))
-        self.first_free = rank if per_entry else held
+        amounts = problem.model.knowledge.amounts  # a component with a known one has an identity, as a held one has
+        named = 0 if amounts is None else 1 + np.flatnonzero(~np.isnan(amounts).all(axis=0)).max()
+        self.first_free = rank if per_entry else max(held, int(named))
         self.probed = np.sort(rng.choice(features, min(features, max(-(-_PROBED // rank), 4)), replace=False))
         # Held bases say nothing about mixing, so the weights are followed as well then.
         samples = len(problem.samples)

@@ -13,10 +13,12 @@ from nmf_core.compiled.weighted import new_grams
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.matching import unit
+from nmf_core.methods import informed
 from nmf_core.methods.base import CHAINS_CONVERGED, Solver
 from nmf_core.methods.gibbs import diagnostics
 from nmf_core.methods.gibbs.chain import COLLAPSED, COLUMNS, LEVEL, LEVEL_COLLAPSED, MOVES, SCALE, SHEAR, Chain
 from nmf_core.methods.gibbs.conditionals import Factor, WeightedFactor
+from nmf_core.methods.gibbs.constrained import new_bounds
 from nmf_core.methods.gibbs.history import History
 from nmf_core.methods.gibbs.sampling import Records, sample
 from nmf_core.methods.gibbs.store import SETTLING
@@ -25,7 +27,8 @@ from nmf_core.methods.registry import PRODUCTS, Method, Rule
 from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors, start
 from nmf_core.model.counts import are_whole
-from nmf_core.model.options import PRIORS, UNEVEN_NOISE
+from nmf_core.model.gauge import limits_of
+from nmf_core.model.options import CONSTRAINTS, PRIORS, UNEVEN_NOISE
 from nmf_core.model.problem import Problem, aligned
 from nmf_core.options import MAX_STEPS, Option
 from nmf_core.threads import spread
@@ -34,6 +37,7 @@ from nmf_core.threads import spread
 _WORTHWHILE = np.array([0, 0.15, 0.3, 2.0, 0.4, 2.0])
 _CRAWLING = 20  # sweeps for each independent draw
 _PATIENCE = 6000  # sweeps that chains get to find each other
+_ENTERING = 8  # steps of HALS, which take a start within what is known of the amounts
 _MEASURING, _TRIAL = SETTLING // 4, SETTLING // 2
 
 
@@ -50,6 +54,8 @@ class Gibbs(Solver):
                 "steps that change values, or use the squared loss, or another method."
             )
         self.history = History(problem, settings, rng)
+        self.limits = limits_of(problem, rank) if problem.model.knowledge.kinds else None
+        self._informed = self.limits and informed.start(problem, settings, self.default_start, rng)
         self.mix = self.all_moves()
         rates = problem.sides(*problem.prior_rates(rank))
         self.chains = [self._chain(index, rates, own) for index, own in enumerate(rng.spawn(settings.chains))]
@@ -68,10 +74,16 @@ class Gibbs(Solver):
         ]
 
     def first_state(self, index: int, rng: np.random.Generator) -> Factors:
-        weights, bases = start(self.problem, self.settings, self.default_start, rng)
-        if index and self.settings.init not in ("auto", "random"):  # chains that start together prove nothing
+        problem, settings = self.problem, self.settings
+        weights, bases = (part.copy() for part in self._informed or start(problem, settings, self.default_start, rng))
+        if index and (self.limits or settings.init not in ("auto", "random")):  # starting together proves nothing
             weights *= rng.lognormal(0, 0.3, weights.shape)
             bases[self.held :] *= rng.lognormal(0, 0.3, bases[self.held :].shape)
+        if self.limits:  # a chain must start within them
+            weights, bases = informed.quick_fit(problem, settings.rank, "hals", _ENTERING, (weights, bases))
+            signal = (weights * bases.sum(axis=1, keepdims=True))[:, self.limits.is_bright] + 1e-300
+            if ((signal / signal.sum(axis=0)).max(axis=1) < self.limits.purity).any():
+                raise InputError("No start was found with samples so pure. Lower the purity or the rank, or use HALS.")
         return weights, bases
 
     def _factor(self, first: Array, rates: Array, held: int, missing: Array) -> Factor:
@@ -114,6 +126,7 @@ class Gibbs(Solver):
             gains=np.zeros(self.mix.shape),
             square=np.zeros((rank, rank)),
             block=problem.new_block(rank),
+            bounds=new_bounds(self.limits, rank, self.held, problem.model.is_counts),
         )
 
     def _factors(self, chain: Chain) -> tuple[Factor, Factor]:
@@ -122,6 +135,7 @@ class Gibbs(Solver):
     @property
     def cost(self) -> float:
         draws = (self.settings.rank + (self.settings.moves == "auto") * 6) * sum(self.problem.shape)
+        draws += 10 * self.settings.rank * sum(self.problem.shape) if self.problem.model.knowledge.kinds else 0
         return self.settings.chains * (super().cost + 10 * draws + 3 * len(self.problem.grid.columns))
 
     @property
@@ -167,7 +181,7 @@ class Gibbs(Solver):
         All moves run at first. Then those that achieved little are dropped, and the rest are tried
         without the dear collapsed shears, which come back only if the chains crawl.
         """
-        if self.problem.model.is_counts:  # it has only the cheap moves, and keeps them
+        if self.problem.model.is_counts or self.limits:  # these have only the cheap moves, and keep them
             return
         gains = np.mean([chain.gains for chain in self.chains], axis=0) / (_TRIAL - _MEASURING)
         useful = self.all_moves() * (gains >= _WORTHWHILE[:, None])
@@ -188,6 +202,8 @@ class Gibbs(Solver):
                 mix[LEVEL], mix[LEVEL_COLLAPSED] = min(pairs, 3 * rank), min(pairs // 2, 6)
         if self.problem.model.is_counts:  # these three rest on Gaussian conditionals
             mix[[COLUMNS, COLLAPSED, LEVEL_COLLAPSED]] = 0
+        if self.limits:  # and these on conditionals without limits
+            mix[LEVEL:] = 0
         return mix
 
     def current(self) -> Factors:
@@ -259,10 +275,11 @@ class Gibbs(Solver):
 METHOD = Method(
     name="gibbs",
     title="Bayesian (Gibbs)",
-    use="gives error bars",
+    use="adds credible bands and estimates the noise",
     place=2,
     solver=Gibbs,
     options=(
+        *CONSTRAINTS,
         *PRIORS,
         UNEVEN_NOISE,
         Option(

@@ -8,10 +8,9 @@ from nmf_core.compiled import helper
 from nmf_core.compiled.blocks import clear, total
 from nmf_core.compiled.counts import exposure, losses
 from nmf_core.compiled.random import binomial, exponential, gamma, uniform
-from nmf_core.dataset import Array
 from nmf_core.methods.gibbs.chain import ERROR, Chain, shears
-from nmf_core.methods.gibbs.conditionals import Factor
-from nmf_core.model.layouts import Counts, Lines
+from nmf_core.methods.gibbs.constrained import draw_within
+from nmf_core.model.layouts import Counts
 
 _ONE_BY_ONE = 12  # counts, up to which each is dealt by itself
 
@@ -46,13 +45,20 @@ def _split(data: Counts, chain: Chain) -> None:
 
 
 @helper
-def _draw(state: Array, lines: Lines, unit: float, side: Factor, other: Factor) -> None:
+def _draw(data: Counts, chain: Chain, which: int) -> None:
+    lines, side, other = (data.long, chain.long, chain.short) if which == 0 else (data.short, chain.short, chain.long)
+    state, size = chain.state, side.values.shape[1]
     for k in range(side.held, len(side.values)):
-        row, whole = other.values[k], total(other.values[k])
-        values, counts, rates = side.values[k], side.cross[k], side.rates[k]
-        for i in range(len(values)):
+        row, whole, exposures = other.values[k], total(other.values[k]), side.scratch[3 + k]
+        for i in range(size):
+            exposures[i] = data.unit * exposure(lines, i, row, whole)
+    if draw_within(chain.bounds, chain, which, 0.0, 0, size):
+        return
+    for k in range(side.held, len(side.values)):
+        values, counts, rates, exposures = side.values[k], side.cross[k], side.rates[k], side.scratch[3 + k]
+        for i in range(size):
             draw = gamma(state, 1 + counts[i]) if counts[i] else exponential(state)
-            values[i] = max(draw / (rates[i] + unit * exposure(lines, i, row, whole)), 1e-150)
+            values[i] = max(draw / (rates[i] + exposures[i]), 1e-150)
 
 
 @helper
@@ -66,7 +72,7 @@ def measure(data: Counts, chain: Chain, current: bool) -> float:
 def sweep(data: Counts, chain: Chain, heat: float) -> float:
     """Counts have no σ², so this returns the mean squared residual. They cannot be tempered, so ``heat`` is one."""
     _split(data, chain)
-    _draw(chain.state, data.long, data.unit, chain.long, chain.short)
-    _draw(chain.state, data.short, data.unit, chain.short, chain.long)
+    for which in range(2):
+        _draw(data, chain, which)
     shears(chain, 0.0)
     return measure(data, chain, True)

@@ -13,7 +13,7 @@ from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.files import File
 from nmf_core.readers.options import DECIMALS, Ambiguous, Options
-from nmf_core.readers.tables.cells import COMMA, POINT, decimal_mark, parse
+from nmf_core.readers.tables.cells import COMMA, POINT, Cells, decimal_mark, parse
 from nmf_core.readers.tables.finding import NoTable, find_tables
 from nmf_core.readers.tables.layouts import read_table
 from nmf_core.readers.uncertainties import NONE
@@ -32,16 +32,18 @@ def open_text(file: File) -> io.TextIOWrapper:
     return io.TextIOWrapper(file.open(), encoding, errors="replace")
 
 
-def read_text(file: File, options: Options) -> list[Dataset]:
+def read_cells(file: File, decimal: str | None) -> Cells:
     with open_text(file) as stream:
         lines = [line[:1000] for line in _batch(stream, BATCH).split("\n") if line.strip()]
         if sum(line.count("\0") for line in lines) > len(lines) or not lines:
             raise NoTable("This is not a format that can be read. Export it as text, CSV or JCAMP-DX.")
-        separator, decimal = _dialect(lines[:: 1 + sum(map(len, lines)) // 20_000], options.decimal)
+        separator, decimal = _dialect(lines[:: 1 + sum(map(len, lines)) // 20_000], decimal)
         stream.seek(0)
-        cells = parse(iter(partial(_batch, stream, BATCH), ""), partial(_split, separator=separator), decimal)
-    tables = find_tables(cells)
-    del cells  # Free it before the matrix is laid out.
+        return parse(iter(partial(_batch, stream, BATCH), ""), partial(_split, separator=separator), decimal)
+
+
+def read_text(file: File, options: Options) -> list[Dataset]:
+    tables = find_tables(read_cells(file, options.decimal))
     if has_errors := file.suffix == ".xye" and all(table.values.shape[1] == 3 for table in tables):
         options = replace(options, leave_out=[*(options.leave_out or []), "column 3"])
     parts = [read_table(table, options) for table in tables]

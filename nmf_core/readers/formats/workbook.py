@@ -3,6 +3,8 @@
 import io
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -21,9 +23,11 @@ from nmf_core.readers.uncertainties import paired
 
 
 def read_workbook(file: File, options: Options) -> list[Dataset]:
-    if file.read(2) == b"PK":
-        _check_extent(file)
-    tables = _tables(file, options)
+    tables: dict[str, list[Table]] = {}
+    for sheet, cells in _sheets(file, options.decimal):
+        with suppress(NoTable):
+            tables[sheet] = find_tables(cells)
+        del cells  # Free it before the next is read, and before the matrix is laid out.
     if not tables:
         raise NoTable("No sheet holds a table of numbers. Check that this is the right workbook.")
     sheets = list(tables)
@@ -51,10 +55,18 @@ def read_workbook(file: File, options: Options) -> list[Dataset]:
     return parts
 
 
-def _tables(file: File, options: Options) -> dict[str, list[Table]]:
+def first_sheet(file: File) -> Cells:
+    for _, cells in _sheets(file, None):
+        return cells
+    raise NoTable("No sheet holds anything. Check that this is the right workbook.")
+
+
+def _sheets(file: File, decimal: str | None) -> Iterator[tuple[str, Cells]]:
+    """Those that are visible and not empty."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    tables = {}
+    if file.read(2) == b"PK":
+        _check_extent(file)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
         for about in book.sheets_metadata:
@@ -63,16 +75,11 @@ def _tables(file: File, options: Options) -> dict[str, list[Table]]:
             if about.visible != SheetVisibleEnum.Visible or not sheet.height:
                 continue
             typed = [cell for row in islice(sheet.iter_rows(), 200) for cell in row if isinstance(cell, str)]
-            decimal = options.decimal or decimal_mark(typed)
-            try:
-                tables[about.name] = find_tables(_cells(sheet, decimal))
-            except NoTable:
-                continue
+            yield about.name, _cells(sheet, decimal or decimal_mark(typed))
     except BaseException as error:
         if type(error).__name__ == "PanicException":  # A Rust panic is not an Exception.
             raise ValueError(error) from error
         raise
-    return tables
 
 
 def _cells(sheet: Any, decimal: str | None) -> Cells:

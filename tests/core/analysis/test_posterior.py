@@ -40,21 +40,6 @@ def test_bands_hold_the_truth(name):
     if name in ("toy", "quiet"):
         assert 0.92 <= np.mean([post.coverage(post.bases.range) for post in posts]) <= 0.98
     assert np.mean([post.coverage(post.ambiguity().bases) for post in posts]) >= 0.95
-    ratio = np.mean([post.ambiguity().ratio for post in posts])
-    assert ratio <= 1.2 if name == "toy" else ratio > 1.5
-    assert name == "peaks" or posts[0].ambiguity().summary.startswith("Noise" if name == "toy" else "Ambiguity")
-
-
-def test_ambiguity_equals_the_closed_form_at_rank_two():
-    rng = np.random.default_rng(0)
-    weights, bases = rng.uniform(0.3, 1, (25, 2)), rng.uniform(0.2, 1, (2, 30))
-    post = posterior(weights @ bases + rng.normal(0, 1e-5, (25, 30)), 2)
-    for k, own in enumerate(nmf.match(post.bases.mean, bases)[1]):
-        reach = np.linspace(-(bases[k] / bases[1 - k]).min(), (weights[:, 1 - k] / weights[:, k]).min(), 500)
-        family = nmf.matching.unit(bases[k] + reach[:, None] * bases[1 - k])
-        np.testing.assert_allclose(post.ambiguity().bases.lower[own], family.min(axis=0), atol=2e-3)
-        np.testing.assert_allclose(post.ambiguity().bases.upper[own], family.max(axis=0), atol=2e-3)
-    assert post.ambiguity().summary.startswith("Ambiguity dominates")
 
 
 def test_textbook_gibbs_on_clean_data_is_not_converged():

@@ -7,7 +7,7 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 import nmf_core as nmf
-from benchmarks.problems import with_spikes
+from benchmarks.mixtures import with_spikes
 
 
 def spoiled(cause, seed):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nmf_core as nmf
-from benchmarks import problems
+from benchmarks import mixtures, problems
 from nmf_core.model.spikes import find_spikes
 
 
@@ -16,7 +16,7 @@ def spectra(matrix):
 def test_every_spike_is_found_and_next_to_nothing_else(seed, samples, noise, missing):
     rng = np.random.default_rng(seed)
     clean = nmf.example("mixtures", samples=samples, features=300, noise=noise, seed=seed).matrix
-    spiked, gaps = problems.with_spikes(clean, rng), rng.uniform(size=clean.shape) < missing
+    spiked, gaps = mixtures.with_spikes(clean, rng), rng.uniform(size=clean.shape) < missing
     true, gaps = np.argwhere(spiked != clean), gaps & (spiked == clean)
     found = find_spikes(np.where(gaps, np.nan, spiked))
     assert set(map(tuple, true)) <= set(map(tuple, found))
@@ -26,7 +26,7 @@ def test_every_spike_is_found_and_next_to_nothing_else(seed, samples, noise, mis
 
 def test_they_are_set_aside_by_default_in_spectra_only():
     clean = nmf.example("mixtures", samples=100)
-    spiked = problems.with_spikes(clean.matrix, np.random.default_rng(0))
+    spiked = mixtures.with_spikes(clean.matrix, np.random.default_rng(0))
     run, kept = (nmf.fit(spectra(spiked), 3, "minvol", spikes=spikes) for spikes in ("auto", "keep"))
     assert "Spikes, set aside as missing: 7" in " ".join(run.notes)
     assert nmf.match(run.bases, nmf.fit(clean, 3, "minvol").bases)[2].max() < 0.5
@@ -72,14 +72,14 @@ def test_real_data(real_data):
     assert [len(find_spikes(matrix)) for matrix in sets] == [0] * 6
 
 
-@pytest.mark.parametrize("design", problems.DESIGNS)
+@pytest.mark.parametrize("design", mixtures.DESIGNS)
 def test_spikes_leave_the_angles_of_real_mixtures_as_they_were(real_data, design):
     rng = np.random.default_rng(1)
-    weights, bases = problems.mixture_design(design, rng)
+    weights, bases = mixtures.mixture_design(design, rng)
     clean = weights @ bases
     clean += rng.normal(0, 0.01 * np.sqrt(np.mean(clean**2)), clean.shape)
     for method in ("mu", "minvol", "hals"):
-        runs = [nmf.fit(spectra(x), len(bases), method) for x in (clean, problems.with_spikes(clean, rng))]
+        runs = [nmf.fit(spectra(x), len(bases), method) for x in (clean, mixtures.with_spikes(clean, rng))]
         assert np.ptp([nmf.match(run.bases, bases)[2].mean() for run in runs]) < 1, method
 
 

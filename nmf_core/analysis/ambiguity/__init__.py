@@ -1,0 +1,204 @@
+"""The band of all that fits the data as well as the run does: noise, rotation, and what the model misses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmf_core.analysis.ambiguity.plane import plane_of
+from nmf_core.analysis.ambiguity.words import CAUSES, Finding, findings, summary
+from nmf_core.analysis.bands import Range
+from nmf_core.analysis.calibration import Calibration, calibrate
+from nmf_core.analysis.result import Result
+from nmf_core.dataset import Array
+from nmf_core.errors import InputError
+from nmf_core.matching import match
+from nmf_core.methods.informed import in_gauge
+from nmf_core.methods.starts import Factors
+
+Progress = Callable[[float], None]
+
+_POLISHING_STEPS, _TIGHTEST_STEPS, _RESTART_STEPS, _RESTARTS = 60, 120, 100, 4
+_OFF_PLANE, _DEGENERATE = 0.2, 1e4  # a unit basis's distance, and a condition number, from which a start is another fit
+_AS_GOOD = 1.1  # another solution's misfit over the run's, up to which the band takes it in: 5% more residual
+
+
+@dataclass(frozen=True)
+class Ambiguity:
+    """
+    Attributes:
+        bases, weights, amounts: a ``lower`` and an ``upper``, shaped like the run's. ``amounts`` may be None.
+        angles: (rank,): how many degrees from the one shown the data allow each basis to be.
+        shares: for "noise", "ambiguity" and "model", (rank,): the part of each band's width that it causes.
+        is_complete: False if the search was cut short, so that the band is a lower limit.
+        stability: if so, (rank,): the mean cosine between each basis and its match in restarts; else None.
+        calibration: the known amounts beside their predictions, if any are above zero; else None.
+        findings: for each component, what the data determine and what would narrow it.
+    """
+
+    level: float
+    bases: Range
+    weights: Range
+    amounts: Range | None
+    angles: Array
+    shares: dict[str, Array]
+    is_complete: bool
+    stability: Array | None
+    calibration: Calibration | None
+    findings: list[Finding]
+    summary: str
+
+
+def find(
+    result: Result, level: float, progress: Progress | None, inner: tuple[Range, Range] | None = None
+) -> Ambiguity:
+    """The band around a result. It always holds the result, and any ``inner`` bands of the (weights, bases)."""
+    from nmf_core.analysis.ambiguity.explore import Terrain, explore  # loads numba
+
+    if not 0 < level < 1:
+        raise InputError(f"The level must lie between 0 and 1, such as 0.95; got {level}.")
+
+    def stage(start: float, end: float) -> Progress:
+        return lambda share: progress(start + share * (end - start)) if progress else None
+
+    problem, (weights, bases), rank, held = result.problem, result.working, len(result.bases), result.model.held
+    live = np.setdiff1d(np.arange(rank), result.dead[result.dead >= held])
+    if not len(live):
+        raise InputError(
+            "Every component is dead, so there is nothing to give a band for. Weaken any prior or sparsity."
+        )
+    plane = plane_of(result, live)
+    stage(0, 0.2)(1)
+
+    def scales(own: Array) -> Array:
+        whole = np.zeros(weights.shape)
+        whole[live] = own
+        return problem.amount_scales(whole)[live]
+
+    knowledge = result.model.knowledge.of_part(problem.samples, live)
+    terrain = Terrain(plane, bases[live], held, knowledge, scales, level)
+    turns = _turns(result, live, plane.bases.values)
+    reach = explore(terrain, turns, result.settings.seed, result.threads, stage(0.3, 0.6))
+    restarts = [] if reach.is_complete else _restarts(result, stage(0.6, 0.9))
+    calibration = calibrate(result, stage(0.9, 1))
+
+    of_weights, of_bases = np.array([weights, weights]), np.array([bases, bases])
+    angles, shares = np.full(rank, 90.0), np.array([np.ones(rank), np.zeros(rank), np.zeros(rank)])
+    of_weights[:, live], of_bases[:, live], angles[live], shares[:, live] = (
+        reach.weights,
+        reach.bases,
+        reach.angles,
+        reach.shares,
+    )
+    is_dead = ~np.isin(np.arange(rank), live)
+    of_weights[0, is_dead], of_bases[0, is_dead], of_bases[1, is_dead] = 0, 0, reach.bases[1].max()
+    of_bases[:, :held], angles[:held] = bases[:held], 0
+    before, of_solutions = _widths(of_bases), np.array([bases, bases])
+    for other_weights, other_bases in [(weights, bases), *_as_good(result, [*result.rivals, *restarts])]:
+        _take_in(of_weights, other_weights)
+        _take_in(of_bases, other_bases)
+        _take_in(of_solutions, other_bases)
+        angles[held:] = np.maximum(angles, np.degrees(np.arccos((other_bases * bases).sum(axis=1).clip(-1, 1))))[held:]
+    # Ambiguity has what other solutions add to the width, and at least what they span by themselves.
+    after = _widths(of_bases) + 1e-300
+    of_errors = np.minimum((1 - shares[1]) * before / after, 1 - _widths(of_solutions) / after)
+    shares[:, held:] *= (of_errors / np.maximum(1 - shares[1], 1e-300))[held:]
+    shares[1] = 1 - shares[0] - shares[2]
+
+    outer = [
+        _with_unmeasured(problem.weights_out(of_weights.clip(0)), 0, problem.unmeasured_samples),
+        _with_unmeasured(problem.bases_out(of_bases.clip(0, 1)), 1, problem.unmeasured_features, held),
+    ]
+    for envelope, own, band in zip(outer, (result.weights, result.bases), inner or (None, None), strict=True):
+        for values in (own, *((band.lower, band.upper) if band else ())):
+            _take_in(envelope, values)
+    by_cause = dict(zip(CAUSES, shares, strict=True))
+    found = findings(result, angles, by_cause, Range(*outer[0]), is_dead, reach.is_complete)
+    return Ambiguity(
+        level=level,
+        bases=Range(*outer[1]),
+        weights=Range(*outer[0]),
+        amounts=_amounts(result, live, reach.amounts, calibration.margins(level) if calibration else np.zeros(rank)),
+        angles=angles,
+        shares=by_cause,
+        is_complete=reach.is_complete,
+        stability=np.mean([(_lined_up(result, own)[1] * bases).sum(axis=1) for own in restarts], axis=0)
+        if restarts
+        else None,
+        calibration=calibration,
+        findings=found,
+        summary=summary(result, found, by_cause, min(plane.supported, len(live)), reach.is_complete),
+    )
+
+
+def _lined_up(result: Result, factors: Factors) -> Factors:
+    """With its components in the order of the result's. Those with an identity have it already."""
+    held, rank = result.model.held, len(result.bases)
+    if held == rank or result.model.knowledge.amounts is not None:
+        return factors
+    order = np.r_[np.arange(held), held + match(factors[1][held:], result.working[1][held:])[1]]
+    return factors[0][order], factors[1][order]
+
+
+def _as_good(result: Result, others: list[Factors]) -> list[Factors]:
+    most = _AS_GOOD * result.problem.error(*result.working) if others else 0
+    return [_lined_up(result, other) for other in others if result.problem.error(*other) <= most]
+
+
+def _turns(result: Result, live: Array, on_plane: Array) -> list[Array]:
+    """Where walks start. One from far outside the data may never find the bases tight around them, so there are two.
+
+    A walk may stray as far below zero as its start does, so the run's own is first taken to its optimum.
+    """
+    held, unturned = result.model.held, np.eye(len(live))
+    if len(live) in (1, held):
+        return [unturned]
+    own = result.refit("hals", _POLISHING_STEPS, in_gauge(result.problem, *result.working))
+    turns = []
+    for factors in (own, result.refit("minvol", _TIGHTEST_STEPS)):
+        bases = _lined_up(result, factors)[1][live]
+        turn = bases @ np.linalg.pinv(on_plane)
+        turn[:held] = unturned[:held]
+        is_on_plane = np.linalg.norm(turn @ on_plane - bases, axis=1).max() < _OFF_PLANE
+        turns.append(turn if is_on_plane and np.linalg.cond(turn) < _DEGENERATE else unturned)
+    return turns
+
+
+def _restarts(result: Result, progress: Progress) -> list[Factors]:
+    found = []
+    for index in range(1, _RESTARTS + 1):
+        found.append(result.refit("hals", _RESTART_STEPS, init="random", seed=(result.settings.seed + index) % 2**63))
+        progress(index / _RESTARTS)
+    return found
+
+
+def _widths(envelope: Array) -> Array:
+    return (envelope[1] - envelope[0]).mean(axis=1)
+
+
+def _take_in(envelope: Array, values: Array) -> None:
+    envelope[:] = np.minimum(envelope[0], values), np.maximum(envelope[1], values)
+
+
+def _with_unmeasured(envelope: Array, axis: int, indices: list[int], held: int = 0) -> Array:
+    """Where nothing was measured, the band spans all that the others of its component do."""
+    upper = np.moveaxis(envelope[1], axis, 1)[held:]
+    upper[:, indices] = upper.max(axis=1, keepdims=True)
+    return envelope
+
+
+def _amounts(result: Result, live: Array, reached: Array | None, margins: Array) -> Range | None:
+    problem, knowledge = result.problem, result.model.knowledge
+    own = result.amounts
+    if own is None or reached is None:
+        return None
+    envelope = np.array([own - margins, own + margins])
+    walked = np.zeros((2, *own.shape))
+    walked[:, :, live] = np.swapaxes(problem.samples_out(reached), 1, 2)
+    for values in walked:
+        _take_in(envelope, values)
+    envelope = envelope.clip(0, 1 if knowledge.closure else None)
+    _take_in(envelope, own)
+    if knowledge.amounts is not None:
+        envelope[:, knowledge.amounts == 0] = 0
+    return Range(*envelope)

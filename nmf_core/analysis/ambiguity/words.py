@@ -1,0 +1,105 @@
+"""What a band says, in plain words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmf_core.analysis.bands import Range
+from nmf_core.analysis.result import Result
+from nmf_core.dataset import Array
+
+CAUSES = ("noise", "ambiguity", "model")
+#: Degrees. Spectra within the first look alike when drawn together, and beyond the second they share only main peaks.
+WELL, ROUGHLY = 5.0, 15.0
+_GRADES = ("well determined", "roughly determined", "not determined", "dead")
+_CAUSE_WORDS = {"noise": "noise", "ambiguity": "ambiguity", "model": "what the model misses"}
+_EXACT = 1e-3  # degrees or relative widths below which only rounding is left, and no cause is worth naming
+
+
+@dataclass(frozen=True)
+class Finding:
+    """
+    Attributes:
+        grade: "well determined", "roughly determined", "not determined", "held" or "dead".
+        extent: such as "within 3.1°".
+        cause: the largest of ``CAUSES``.
+        remedy: what would narrow the band.
+    """
+
+    name: str
+    grade: str
+    extent: str
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.name} is {self.grade}: {self.extent}. {self.remedy}".strip()
+
+
+def degrees(angle: float) -> str:
+    return f"{angle:.0f}°" if angle >= 9.95 else f"{max(angle, 0.1):.1f}°"
+
+
+def findings(
+    result: Result, angles: Array, shares: dict[str, Array], weights: Range, is_dead: Array, is_complete: bool
+) -> list[Finding]:
+    found = []
+    for k, name in enumerate(result.names):
+        cause = max(CAUSES, key=lambda each: shares[each][k])
+        if is_dead[k]:
+            found.append(
+                Finding(name, "dead", "it carries no signal, so its basis could be anything", cause, "Lower the rank.")
+            )
+            continue
+        if k < result.model.held:
+            size = weights.width[:, k].mean() / 2 / max(result.weights[:, k].max(), 1e-300)
+            grade = "held"
+            extent = (
+                f"its amounts are within ±{max(size, 0.001):.1%} of the largest" if size < 1 else "it may be absent"
+            )
+        else:
+            size = angles[k]
+            grade = "well determined" if size <= WELL else "roughly determined" if size <= ROUGHLY else "not determined"
+            extent = f"within {degrees(size)}" if is_complete else f"uncertain by at least {degrees(size)}"
+        found.append(Finding(name, grade, extent, cause, _remedy(result, cause) if size > _EXACT else ""))
+    return found
+
+
+def _remedy(result: Result, cause: str) -> str:
+    if cause == "noise":
+        return "More samples or less noise would narrow it."
+    if cause == "model":
+        return "A closer fit would narrow it: remove baselines or shifts, or try a higher rank."
+    knowledge = result.model.knowledge
+    unused = ["known spectra", "known amounts"] + ["knowing that nearly pure samples exist"] * (not knowledge.purity)
+    return f"Purer samples would narrow it, and so would {', '.join(unused[:-1])} or {unused[-1]}."
+
+
+def summary(result: Result, found: list[Finding], shares: dict[str, Array], supported: int, is_complete: bool) -> str:
+    """A headline, then where the width comes from, then any caveats."""
+    sentences = [_headline([each.grade for each in found if each.grade != "held"], len(found))]
+    judged = [k for k, each in enumerate(found) if each.grade != "dead" and each.remedy]
+    if judged:
+        means = sorted(((float(np.mean(shares[cause][judged])), cause) for cause in CAUSES), reverse=True)
+        parts = [f"{share:.0%} from {_CAUSE_WORDS[cause]}" for share, cause in means]
+        sentences.append(f"The bands' width comes {parts[0]}, {parts[1]} and {parts[2]}.")
+    if supported < sum(each.grade != "dead" for each in found):
+        sentences.append(f"Only {max(supported, 1)} of the components stand out from the noise, so try a lower rank.")
+    if not is_complete:
+        sentences.append("The search was cut short, so the bands are lower limits.")
+    return " ".join(sentences)
+
+
+def _headline(grades: list[str], rank: int) -> str:
+    """``grades`` are those of the components that are not held."""
+    count, noun = len(grades), "free component" if len(grades) < rank else "component"
+    if not grades:
+        return "The bases are held, so only the amounts are uncertain."
+    if count == 1:
+        return f"The {noun} is {grades[0]}."
+    if set(grades) == {"not determined"}:
+        return f"The data determine none of the {count} {noun}s to within {ROUGHLY:g}°."
+    if len(set(grades)) == 1:
+        return f"{'Both' if count == 2 else f'All {count}'} {noun}s are {grades[0]}."
+    parts = [f"{n} {'is' if n == 1 else 'are'} {grade}" for grade in _GRADES if (n := grades.count(grade))]
+    return f"Of {count} {noun}s, {', '.join(parts[:-1])} and {parts[-1]}."

@@ -1,0 +1,132 @@
+"""A table of known amounts: a column for each component, and a row for some or all of the samples."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from nmf_core.dataset import Array, Dataset
+from nmf_core.errors import InputError
+from nmf_core.readers.choosing import READERS
+from nmf_core.readers.files import File, gather, naming
+from nmf_core.readers.formats import text, workbook
+from nmf_core.readers.tables.cells import POINT, spell
+
+MOST_CELLS = 2_000_000
+_OF_NAMES = re.compile(r"(sample|spectrum|file)?[ _]?(name|id|index|number|no\.?|#)?", re.IGNORECASE)
+
+
+def read_amounts(source: Any, data: Dataset) -> dict[str, Array]:
+    """For each column's name, an amount for each of the data's samples, with NaN where it is unknown.
+
+    The first column may name the samples, or hold one of the data's labels. Without it, the table needs a row for
+    every sample, in order. It may also lie on its side. Columns without a name are "column 1" and so on.
+    """
+    files = gather(source)[1]
+    if len(files) != 1:
+        raise InputError("Give the known amounts as one file of text, or one workbook.")
+    with naming(files[0].name):
+        spaced, is_written = _table(files[0])
+        table = spaced[is_written]
+        named = next((side for side in (table, table.T) if _keys(side, data)), None)
+        # An empty row is a sample of which nothing is known only if the rows would be too few without it.
+        is_short = len(table) - any(map(_is_word, table[0])) < len(data.matrix) <= len(spaced)
+        columns = _in_order([spaced if is_short else table, table.T], data) if named is None else _by_name(named, data)
+        for name in (name for name, column in columns.items() if (column < 0).any()):
+            raise InputError(f"“{name}” has negative amounts. Write 0 where a component is absent.")
+        return columns
+
+
+def _table(file: File) -> tuple[Array, Array]:
+    """The cells as text, without empty margins and titles; and the rows that hold anything, if only "NA"."""
+    is_workbook = READERS.get(file.suffix) is workbook.read_workbook
+    cells = workbook.first_sheet(file) if is_workbook else text.read_cells(file, None)
+    used, width = np.flatnonzero(cells.reach).tolist(), int(cells.reach.max(initial=0))
+    if np.isnan(cells.values).all():
+        raise InputError("It holds no amounts. Give numbers, and leave a cell empty where none is known.")
+    if len(cells.reach) * width > MOST_CELLS:
+        raise InputError(f"The limit for known amounts is {MOST_CELLS:,} cells. Leave out the samples without any.")
+
+    def row(index: int) -> list[str]:
+        return (cells.row(index) + [""] * width)[:width]
+
+    while len(used) > 1 and _is_title(row(used[0]), row(used[1])):
+        del used[0]
+    rows = [row(index) for index in range(used[0], used[-1] + 1)]
+    table = np.array(rows, object).reshape(len(rows), width)
+    filled = np.flatnonzero((table != "").any(axis=0))
+    has_margin = any(map(_is_word, table[:, filled[0]]))  # before a column of numbers, an empty one is unknown amounts
+    return table[:, filled[0] * has_margin :], cells.reach[used[0] : used[-1] + 1] > 0
+
+
+def _is_word(cell: str) -> bool:
+    return bool(cell) and not POINT.match(cell)
+
+
+def _is_title(row: list[str], below: list[str]) -> bool:
+    """Words above a header, or a lone word above a row of several cells."""
+    own, others = [cell for cell in row if cell], [cell for cell in below if cell]
+    is_above_header = all(map(_is_word, others)) and any(map(_is_word, below[1:] or below))
+    is_lone = len(own) == 1 and len(others) > 1 and bool(row[0])
+    return bool(own) and _is_word(own[0]) and (is_lone or (is_above_header and len(own) <= len(others)))
+
+
+def _key(value: Any) -> str:
+    """Names compare without case or suffix, and numbers by their value."""
+    name = re.sub(r"\.[a-z]{2,4}$", "", str(value).strip().casefold()).removeprefix("sample ")
+    return spell(float(name)) if re.fullmatch(r"-?\d+(\.\d*)?", name) else name
+
+
+def _keys(table: Array, data: Dataset) -> dict[str, list[int]]:
+    """If the first column tells the samples, the samples that each of its possible cells stands for."""
+    corner, has_header = table[0, 0], any(map(_is_word, table[0, 1:]))
+    label = next((values for name, values in data.labels.items() if name.casefold() == corner.casefold()), None)
+    keys: dict[str, list[int]] = {}
+    for index, value in enumerate(label or map(data.sample_name, range(len(data.matrix)))):
+        keys.setdefault(_key(value), []).append(index)
+    may_be_numbers = label is not None or (bool(_OF_NAMES.fullmatch(corner)) and (has_header or bool(corner)))
+    cells = [cell for cell in table[:, 0] if may_be_numbers or _is_word(cell)]
+    return keys if table.shape[1] > 1 and any(_key(cell) in keys for cell in cells) else {}
+
+
+def _by_name(table: Array, data: Dataset) -> dict[str, Array]:
+    keys = _keys(table, data)
+    has_header = _key(table[0, 0]) not in keys and (any(map(_is_word, table[0, 1:])) or not table[0, 0])
+    whole, seen = np.full((len(data.matrix), table.shape[1] - 1), "", object), set()
+    for row in filter(any, table[has_header:]):
+        if (key := _key(row[0])) not in keys:
+            raise InputError(f"No sample is named “{row[0]:.60}”. The data's first is “{data.sample_name(0)}”.")
+        if key in seen or len(keys[key]) > 1:
+            raise InputError(f"“{row[0]:.60}” is there twice, in this file or in the data. Give each sample one name.")
+        seen.add(key)
+        whole[keys[key][0]] = row[1:]
+    return _columns(table[0, 1:] if has_header else None, whole)
+
+
+def _in_order(sides: list[Array], data: Dataset) -> dict[str, Array]:
+    readings = []
+    for table in sides:
+        has_header = any(map(_is_word, table[0, 1:] if table.shape[1] > 1 else table[0]))
+        has_names = table.shape[1] > 1 and all(map(_is_word, table[has_header:, 0]))
+        if len(table) - has_header == len(data.matrix) and not (has_names and data.sample_names):
+            readings.append((has_header, table[0, has_names:] if has_header else None, table[has_header:, has_names:]))
+    if not readings:
+        raise InputError(
+            f"Its {len(sides[0]):,} rows and {len(sides[1]):,} columns do not match the {len(data.matrix):,} samples. "
+            f"Give a row for each sample, or begin each row with a sample's name, such as “{data.sample_name(0)}”."
+        )
+    if len(readings) == 2 and readings[0][0] == readings[1][0] and sides[0].size > 1:
+        raise InputError(
+            "The samples could be its rows or its columns. Name the components in a header, and no samples."
+        )
+    return _columns(*max(readings, key=lambda reading: reading[0])[1:])
+
+
+def _columns(header: Array | None, body: Array) -> dict[str, Array]:
+    for cell in filter(_is_word, body.ravel()):
+        raise InputError(f"“{cell:.60}” is not a number. Write 0 for an absent component, or leave the cell empty.")
+    values = np.where(body == "", "nan", body).astype(float)
+    names = [(header[k] if header is not None else "") or f"column {k + 1}" for k in range(body.shape[1])]
+    for name in (name for name in names if names.count(name) > 1):
+        raise InputError(f"Two columns are named “{name:.60}”. Give each component one.")
+    return dict(zip(names, values.T, strict=True))
