@@ -1,7 +1,7 @@
 """A grid of Plotly charts that is mounted once and then updated in place: no flicker, and zoom is kept."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -41,7 +41,7 @@ def show(
     rows: str = "",
     height: int | str = 320,
     columns: str = "",
-    clickable: bool = False,
+    clickable: bool | Literal["and by keys"] = False,
     subject: object = "",
 ) -> dict[str, Any] | None:
     """Draw still charts. Returns ``{"figure", "x", "y"}`` on the rerun after a click.
@@ -53,8 +53,19 @@ def show(
         subject: what the charts are of, where one experiment offers several.
     """
     frame = {"figures": figures} | _subject(subject)
-    click = _mount(key, frame, rows=rows, height=height, columns=columns, clickable=clickable).click
-    return click if click and click.get("subject") == frame["subject"] and click.get("figure") in figures else None
+    return _if_on(
+        _mount(key, frame, rows=rows, height=height, columns=columns, clickable=clickable).click, figures, subject
+    )
+
+
+def last_click(key: str, figures: Mapping[str, Figure], subject: object) -> dict[str, Any] | None:
+    """What :func:`show` is about to return, for charts that mark it. A key press has ``keys`` in place of a point."""
+    return _if_on(st.session_state.get(f"board_{key}", {}).get("click"), figures, subject)
+
+
+def _if_on(click: Any, figures: Mapping[str, Figure], subject: object) -> dict[str, Any] | None:
+    is_on_them = click and click.get("subject") == _subject(subject)["subject"] and click.get("figure") in figures
+    return click if is_on_them else None
 
 
 def live(

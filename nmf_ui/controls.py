@@ -24,8 +24,14 @@ class Control:
     def applies(self, method: str) -> bool:
         return not self.methods or method in self.methods
 
+    @property
+    def is_switch(self) -> bool:
+        return isinstance(self.default, bool)
+
     def parse(self, text: str) -> Any:
         """The value that ``text`` spells. Raises ValueError if this control does not allow it."""
+        if self.is_switch:
+            return bool(("False", "True").index(text))
         value = type(self.span[0] if self.span else self.default)(text)
         if not (self.span[0] <= value <= self.span[1] if self.span else value in self.options):
             raise ValueError(text)
@@ -44,6 +50,8 @@ class Control:
 
 
 def in_words(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return "automatic" if value is None else str(value) if isinstance(value, int | str) else "given"

@@ -28,7 +28,7 @@ noises, names, sys.path[:] = sys.argv[1].split(), sys.argv[2].split(), sys.argv[
 from nmf_ui import engine
 engine.compile_for(noises, names)
 """
-_USUAL, _OTHERS = ["single"], ["counts", "errors"]
+_USUAL, _OTHERS = ["single"], ["counts", "errors", "closure"]
 
 
 def start() -> None:
@@ -56,7 +56,10 @@ def wait(method: str = _METHODS[-1].name) -> None:
 
 
 def compile_for(noises: list[str], names: list[str]) -> None:
-    """Start each method under each likelihood that it takes, which compiles its steps or loads them."""
+    """Start each method under each likelihood that it takes, which compiles its steps or loads them.
+
+    "closure" stands for even noise with any knowledge of the amounts.
+    """
     matrix = np.arange(12.0).reshape(4, 3)
     for noise in noises:
         data, loss = (
@@ -65,7 +68,7 @@ def compile_for(noises: list[str], names: list[str]) -> None:
         )
         for name in names:
             if loss in registry.methods()[name].rules:
-                nmf.start(data, 2, name, loss=loss)
+                nmf.start(data, 2, name, loss=loss, closure=noise == "closure")
 
 
 def _helper(noises: list[str], names: list[str]) -> subprocess.Popen[bytes]:

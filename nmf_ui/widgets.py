@@ -120,7 +120,9 @@ def whole_or_none(label: str, bound: Slot, low: int, high: int, **options: Any) 
 def control(spec: Control, bound: Slot, radio: bool = False) -> None:
     """Draw a :class:`Control` with the widget that suits it. A value from outside its range widens the range."""
     hint = spec.help or None
-    if spec.options:
+    if spec.is_switch:
+        value(st.toggle, spec.label, bound, help=hint)
+    elif spec.options:
         offered: Sequence[Any] = list(dict.fromkeys([*spec.options, bound.value]))
         is_named = isinstance(spec.options, Mapping)
         widget: Any = (st.radio if radio else st.selectbox) if is_named else st.select_slider

@@ -4,11 +4,14 @@ import streamlit as st
 
 from nmf_ui import places, widgets
 from nmf_ui.runtime import session
-from nmf_ui.views import downloads, equations, playback, settings
+from nmf_ui.views import downloads, equations, knowledge, playback, settings
 
 visitor = session.visitor()
 with st.sidebar:
     settings.sidebar(visitor)
+
+if knowledge.refusal(visitor):
+    st.stop()
 
 player, is_sampler = visitor.player, visitor.experiment.method.samples
 player.wait_until_ready(0.2)
@@ -26,6 +29,7 @@ if player.error:
     st.error(widgets.plain(player.error), icon=":material/error:")
     st.page_link(places.page("data"), label="See or prepare the data", icon=":material/arrow_forward:")
 else:
+    knowledge.contradiction(visitor)
     kkt = widgets.slot(visitor.view, "kkt", False)
     playback.live_view(player, with_kkt=kkt.value and not is_sampler)
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -1,74 +1,62 @@
-"""How sure the bases and weights are, and whether that can be believed."""
+"""What the data determine: the bands on the bases, the weights and the amounts."""
 
 from functools import partial
 
 import streamlit as st
 
-import nmf_core as nmf
-from nmf_ui import board, widgets
+from nmf_ui import widgets
 from nmf_ui.runtime import session
-from nmf_ui.runtime.jobs import Job
-from nmf_ui.runtime.player import Player
-from nmf_ui.views import downloads, noise, playback, posterior, results
+from nmf_ui.state.bands import Factor
+from nmf_ui.views import amounts, bands, downloads, headline, knowledge, noise, playback, results
+from nmf_ui.widgets import Slot
 
 LEVELS = {level: f"{level:.0%}" for level in (0.5, 0.68, 0.8, 0.9, 0.95, 0.99)}
 
 visitor = session.visitor()
-if not visitor.experiment.method.samples:
-    st.info(
-        "Error bars come from the Bayesian method. The one you chose gives a single best guess.",
-        icon=":material/info:",
-    )
-    widgets.button("Fit with Bayesian NMF", partial(visitor.refit, hurried=True, method="gibbs"), type="primary")
-    st.stop()
 run = playback.require_result(visitor, "The error bars")
-if not run.has_posterior:
+if run.solver.samples and not run.has_posterior:
     st.info(f"After {run.steps} sweeps there are too few draws to summarise.", icon=":material/info:")
     widgets.button("Sample on", visitor.run_longer, type="primary")
     st.stop()
 
 with st.sidebar:
-    level = widgets.choice(
-        st.select_slider, "Credible level", widgets.slot(visitor.view, "level", downloads.LEVEL), LEVELS
-    )
+    level = widgets.choice(st.select_slider, "Level", widgets.slot(visitor.view, "level", downloads.LEVEL), LEVELS)
     solutions = {
         index: f"Chain{'s' * (len(chains) > 1)} {', '.join(str(n + 1) for n in chains)}" + " (best fit)" * (index == 0)
-        for index, chains in enumerate(run.posterior().solutions)
+        for index, chains in enumerate(run.posterior().solutions if run.has_posterior else [])
     }
     chosen = widgets.slot(visitor.entry.view, f"solution at sweep {run.steps}")
     solution = widgets.choice(st.radio, "Solution", chosen, solutions) if len(solutions) > 1 else 0
     by_share = results.order_toggle(visitor)
 
-
-def summarise(player: Player, run: nmf.Run, level: float, solution: int, job: Job) -> nmf.Posterior:
-    with player.lock:
-        post = run.posterior(level, solution)
-        run.check_residuals()
-    _ = post.verdict, post.ambiguity(job.report)
-    return post
-
-
-job = visitor.summary("posterior", (level, solution), partial(summarise, visitor.player, run, level, solution))
-if not board.await_job("summarising", job, "Exploring the solutions that fit equally well…"):
-    st.stop()
-if (post := job.result) is None:
-    widgets.button("Work out the bands", partial(visitor.discard_summary, "posterior"), type="primary")
-    st.stop()
-
-posterior.verdict(run, post)
+found = bands.worked_out(visitor, run, level, solution)
+post, top = found.post, st.container(gap="xsmall")
 with st.container(horizontal=True, vertical_alignment="center"):
-    views = {"bases": "Bases", "weights": "Weights", "noise": "Noise"}
-    views |= {"missing": "Missing entries"} if len(run.problem.grid.columns) else {}
-    usual = "weights" if post.held == run.settings.rank else "bases"
-    shown = widgets.choice(st.segmented_control, "View", widgets.slot(visitor.view, "uncertainty view", usual), views)
+    views = {"bases": "Bases", "weights": "Weights"} | ({"amounts": "Amounts"} if any(run.amount_units) else {})
+    views |= {"noise": "Noise"} | ({"missing": "Missing entries"} if len(run.problem.grid.columns) else {})
+    usual = "amounts" if run.model.held == run.settings.rank else "bases"
+    bound = Slot(
+        "view", visitor.view.get("uncertainty view", usual), partial(visitor.view.__setitem__, "uncertainty view")
+    )
+    shown = widgets.choice(st.segmented_control, "View", bound, views)
     st.space("stretch")
-    widgets.button("Run longer", visitor.run_longer, type="secondary" if post.converged else "primary")
+    if post or not run.converged:
+        widgets.button("Run longer", visitor.run_longer, type="primary" if post and not post.converged else "secondary")
     downloads.menu(visitor, solution, by_share)
+
+factor = Factor(shown if shown in ("weights", "amounts") else "bases", found)
+with st.sidebar:
+    parts = bands.on_show(visitor, factor, by_share)
+with top:
+    knowledge.contradiction(visitor)
+    headline.headline(found, parts)
+    headline.footnotes(found, standing.caveat if (standing := visitor.player.standing) else "")
 
 if shown == "noise":
     noise.residuals(visitor, run, post)
 elif shown == "missing":
-    noise.missing(visitor, post)
+    noise.missing(visitor, found)
 else:
-    posterior.bands(visitor, post, shown, by_share)
-st.sidebar.caption("\n\n".join(["**Behind the verdict**", *post.reasons]))
+    amounts.show(visitor, factor, parts)
+if post:
+    st.sidebar.caption("\n\n".join(["**About the chains**", *post.reasons]))

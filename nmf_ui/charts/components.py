@@ -21,6 +21,7 @@ from nmf_ui.charts.figure import (
     figure,
     line,
     points,
+    rule,
     series_colour,
     swatch,
     text,
@@ -29,7 +30,7 @@ from nmf_ui.charts.mosaic import Layout, mosaic
 
 _DASHES = ("solid", "dash", "dot")
 MOST_SHOWN = 100  # components in one chart. Beyond that, its title says how many are left out.
-MOST_SAMPLES = 40
+MOST_SAMPLES, _MOST_RUNS = 40, 24
 
 
 def feature_axis(data: nmf.Dataset) -> dict:
@@ -40,11 +41,8 @@ def feature_axis(data: nmf.Dataset) -> dict:
 
 def sample_axis(data: nmf.Dataset) -> tuple[Array, str, bool]:
     """Where to draw each sample, the axis's title, and whether the samples form a series."""
-    for name, values in data.labels.items():
-        column = np.asarray(values)
-        if column.dtype.kind in "fi" and len(column) > 2 and (np.diff(column) > 0).all():
-            return column.astype(float), text(name), True
-    return naming.sample_numbers(data), "Sample", False
+    positions, label = naming.sample_positions(data)
+    return positions, text(label or "Sample"), label is not None
 
 
 def value_label(data: nmf.Dataset) -> str:
@@ -121,9 +119,12 @@ def maps(data: nmf.Dataset, weights: Array, parts: Sequence[Component] | None = 
     return mosaic(title, data.as_maps(weights[:, indices(parts)]), labels(parts), aspect, "heat")
 
 
-def weights(data: nmf.Dataset, values: Array, parts: Sequence[Component]) -> Figure:
+def weights(
+    data: nmf.Dataset, values: Array, parts: Sequence[Component], noun: str = "Weight", is_series: bool = False
+) -> Figure:
     """Lines for a series, points for separate samples."""
-    (x, label, series), (title, parts) = sample_axis(data), _shown("Weights", values.shape[1], parts)
+    (x, label, series), (title, parts) = sample_axis(data), _shown(f"{noun}s", values.shape[1], parts)
+    series = series or is_series
     shown = slice(None, None, 1 + len(x) * len(parts) // 4000)
     style: dict[str, Any] = {
         "size": 7 if len(x) < 200 else 4,
@@ -137,7 +138,18 @@ def weights(data: nmf.Dataset, values: Array, parts: Sequence[Component]) -> Fig
         for part in parts
     ]
     title += "" if series or shown.step == 1 else f" (one sample in {shown.step})"
-    return figure(title, traces, label, axis("Weight", rangemode="tozero"))
+    return figure(title, traces, label, axis(noun, rangemode="tozero"))
+
+
+def with_runs(chart: Figure, x: Array, names: Sequence[str], runs: Array) -> Figure:
+    """A chart along the samples, with a rule and a name where each run begins, unless those would crowd it."""
+    firsts = np.flatnonzero(np.diff(runs, prepend=-1))
+    if not 1 < len(firsts) <= _MOST_RUNS:
+        return chart
+    edges = (x[firsts] + x[np.maximum(firsts - 1, 0)]) / 2
+    titles = [f" Run {name}" if name.isdecimal() else f" {text(name, 12)}" for name in names]
+    rules = [rule("x", float(edge), titles[runs[i]], "dot") for i, edge in zip(firsts, edges, strict=True)]
+    return {"data": chart["data"], "layout": chart["layout"] | {"shapes": rules}}
 
 
 def shares(values: Array, parts: Sequence[Component]) -> Figure:

@@ -248,6 +248,9 @@ def figure(title: str, traces: list[Trace], x: str | dict[str, Any], y: str | di
 def _encode(value: Any) -> Any:
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "fiu":
         return value.tolist()
+    if value.ndim == 2:  # pictures, for which single precision is plenty
+        packed = base64.b64encode(value.astype("<f4").tobytes()).decode()
+        return {"dtype": "f4", "bdata": packed, "shape": "{}, {}".format(*value.shape)}
     return {"dtype": "f8", "bdata": base64.b64encode(value.astype("<f8").tobytes()).decode()}
 
 

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
 from nmf_core.dataset import Array
-from nmf_ui.charts.figure import Figure, figure
+from nmf_ui.charts.figure import Figure, Trace, figure
 
 _STOPS = {
     "grey": [(0, 0, 0), (255, 255, 255)],
@@ -69,6 +69,15 @@ class Layout:
         return None
 
 
+def _laid_out(tiles: Array, layout: Layout, between: np.generic) -> Array:
+    size = layout.corner(layout.count - 1)[0] + layout.height, layout.corner(layout.across - 1)[1] + layout.width
+    sheet = np.full((*size, *tiles.shape[3:]), between)
+    for index, tile in enumerate(tiles):
+        top, left = layout.corner(index)
+        sheet[top : top + layout.height, left : left + layout.width] = tile
+    return sheet
+
+
 def _sheet(tiles: Array, layout: Layout, palette: str, limits: tuple[float, float] | None = None) -> Image.Image:
     """Tiles (count, height, width[, 3]) on one scale ``limits``, or each from zero to its own maximum."""
     tiles = tiles[:, :: layout.stride, :: layout.stride]
@@ -78,14 +87,7 @@ def _sheet(tiles: Array, layout: Layout, palette: str, limits: tuple[float, floa
     low, high = limits or (-peak if palette == "signed" else 0 * peak, peak)
     levels = np.clip((tiles - low) / np.where(high > low, high - low, 1) * 254, 0, 254)
     levels = np.where(np.isnan(levels), _CLEAR, levels).astype(np.uint8)
-    size = (
-        layout.corner(layout.count - 1)[0] + layout.height,
-        layout.corner(layout.across - 1)[1] + layout.width,
-    )
-    sheet = np.full((*size, *tiles.shape[3:]), _CLEAR, np.uint8)
-    for index, tile in enumerate(levels):
-        top, left = layout.corner(index)
-        sheet[top : top + layout.height, left : left + layout.width] = tile
+    sheet = _laid_out(levels, layout, np.uint8(_CLEAR))
     image = Image.fromarray(sheet)
     if sheet.ndim == 2:
         image.putpalette(_PALETTES[palette].tobytes() + b"\xff\xff\xff")
@@ -124,15 +126,19 @@ def mosaic(
     palette: str = "grey",
     limits: tuple[float, float] | None = None,
     key: str = "",
+    hover: bool = False,
 ) -> Figure:
-    """A labelled gallery. With ``limits`` and a ``key``, a colour bar of that name is drawn beside it."""
+    """A labelled gallery. With ``limits`` and a ``key``, a colour bar of that name is drawn beside it.
+
+    With ``hover``, pointing at a pixel gives its value; for a colour pixel, the mean of its channels.
+    """
     layout = Layout.of(tiles.shape, aspect)
     source = (
         "data:image/png;base64," + base64.b64encode(_see_through_png(_sheet(tiles, layout, palette, limits))).decode()
     )
     tops, lefts = np.transpose([layout.corner(index) for index in range(len(labels))] or np.zeros((0, 2)))
     size = 14 if layout.count <= 20 else 11 if layout.count <= 60 else 8
-    traces = [
+    traces: list[Trace] = [
         {"type": "image", "source": source, "hoverinfo": "skip"},
         {
             "type": "scatter",
@@ -146,6 +152,20 @@ def mosaic(
             "cliponaxis": False,
         },
     ]
+    if hover:
+        values = tiles[:, :: layout.stride, :: layout.stride]
+        sheet = _laid_out(values.mean(axis=3) if tiles.ndim == 4 else values, layout, np.float32(np.nan))
+        about = "%{z:.4g}" + " (mean of the colours)" * (tiles.ndim == 4) + "<extra></extra>"
+        traces.append(
+            {
+                "type": "heatmap",
+                "z": sheet,
+                "opacity": 0,
+                "showscale": False,
+                "hoverongaps": False,
+                "hovertemplate": about,
+            }
+        )
     if key and limits:
         scale = [[i / (len(_STOPS[palette]) - 1), f"rgb{stop}"] for i, stop in enumerate(_STOPS[palette])]
         bar = {
@@ -177,3 +197,12 @@ def mosaic(
         "constraintoward": "top",
     }
     return figure(title, traces, x, y, margin={"l": 2, "r": 2, "t": 34 if title else 8, "b": 2}, uirevision=str(layout))
+
+
+def marked(gallery: Figure, layout: Layout, tile: int, row: int, column: int) -> Figure:
+    """With a ring around one pixel."""
+    top, left = layout.corner(tile)
+    ring = {"symbol": "circle-open", "size": 13, "color": "#00D8C8", "line": {"width": 2.5}}
+    place = {"x": [left + column // layout.stride], "y": [top + row // layout.stride]}
+    mark = {"type": "scatter", "mode": "markers", **place, "marker": ring, "hoverinfo": "skip", "name": "mark"}
+    return {"data": [*gallery["data"], mark], "layout": gallery["layout"]}

@@ -7,6 +7,7 @@ import nmf_core as nmf
 from nmf_core.analysis.bands import Range
 from nmf_core.matching import unit
 from nmf_ui.charts import components, uncertainty
+from nmf_ui.charts.figure import swatch
 from nmf_ui.controls import Control
 from nmf_ui.lessons import Picture, Scene
 
@@ -40,7 +41,7 @@ def scene(noise: float, overlap: float) -> Scene:
         overlays = {"Truth": truth[0], "This solution": unit(moved[k])}
         axes = components.feature_axis(data), "Basis (unit length)"
         chart = uncertainty.bands(
-            0, "The first spectrum", data.positions, axes, bases[k], inner, wide, overlays, post.level
+            0, swatch(0, "The first spectrum"), data.positions, axes, bases[k], inner, wide, overlays, post.level
         )
         held = "True values held: {credible:.0%} by the credible band, {ambiguity:.0%} by the ambiguity band.".format(
             **facts

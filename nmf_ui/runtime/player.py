@@ -164,7 +164,9 @@ class Player:
         with self.lock:
             self.phase = "Summarising" if run.finished else self.phase
             self._publish(run, run.weights, run.bases, run.solver.averages(run.steps, run.finished))
-            self.standing, self.notes = Standing.of(run), run.notes
+            self.standing = standing = Standing.of(run)
+            self.notes = [note for note in run.notes if note != standing.contradiction]  # that has a place of its own
+            _ = run.settings.use_only is not None and run.matches
 
     def _publish(self, run: nmf.Run, weights: Array, bases: Array, is_mean: bool) -> None:
         maps = (weights / (weights.max() or 1)).astype(np.float32) if run.data.map_shape else None

@@ -1,4 +1,4 @@
-"""An experiment as query parameters, and back. Uploads, known spectra and results never enter the address."""
+"""An experiment as query parameters, and back. Uploads, known spectra and amounts, and results never enter it."""
 
 import json
 import re
@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import nmf_core as nmf
 from nmf_core.options import MAX_STEPS
 from nmf_core.prepare import Progress
 from nmf_ui.controls import SETTINGS, Control
+from nmf_ui.state import amounts
 from nmf_ui.state.changes import Outcome
 from nmf_ui.state.experiment import MOST_STEPS, Experiment, Longer
 from nmf_ui.state.setup import Prepared, Setup, prepared_for
@@ -34,6 +36,10 @@ def describe(experiment: Experiment) -> dict[str, str]:
         query |= {_LIMIT.name: str(experiment.longer.limit), _LEAST.name: str(experiment.longer.least)}
     if experiment.references and experiment.references.chosen:
         query["known"] = str(len(experiment.references.chosen))  # so that whoever opens the link hears of them
+    if used := amounts.in_use(experiment.amounts):
+        query["amounts"] = str(len(used))  # likewise
+    if experiment.runs and isinstance(source, BuiltIn):
+        query["runs"] = experiment.runs if isinstance(experiment.runs, str) else ",".join(map(str, experiment.runs))
     return query
 
 
@@ -81,6 +87,14 @@ class _Link:
             )
             return raw
 
+    def runs(self, raw: nmf.Dataset) -> amounts.Runs:
+        text = str(self.query.get("runs", ""))
+        try:
+            return text if text in raw.labels else amounts.lengths(text, raw)
+        except nmf.InputError:
+            self.notices.append("The address has runs that do not fit the data, so all samples form one run.")
+            return None
+
 
 def follow(query: Mapping[str, Any], own: Setup | None = None, progress: Progress = None) -> Outcome:
     """The experiment that ``query`` describes. ``own`` has the uploaded data that it was made with, if at hand."""
@@ -95,11 +109,12 @@ def follow(query: Mapping[str, Any], own: Setup | None = None, progress: Progres
     limit = link.value(_LIMIT)
     experiment = Experiment(
         settings=settings,
+        runs=link.runs(prepared.raw),
         longer=Longer(limit, min(link.value(_LEAST), limit)) if limit else None,
         wanted_rank=None if settings["rank"] == rank.default else settings["rank"],
     )
-    if "known" in query:
+    for what in (what for key, what in (("known", "known spectra"), ("amounts", "known amounts")) if key in query):
         link.notices.append(
-            "This address was made with known spectra, which a link never shares. The fit here is without them."
+            f"This address was made with {what}, which a link never shares. The fit here is without them."
         )
     return Outcome(Setup.of(experiment, prepared), link.notices)

@@ -9,13 +9,20 @@ import numpy as np
 
 import nmf_core as nmf
 from nmf_core import naming, references
+from nmf_core.model.library import best_matches
 from nmf_core.prepare import Progress
+from nmf_core.readers.spectra import listing
 from nmf_ui import engine
-from nmf_ui.controls import SETTINGS
+from nmf_ui.controls import SETTINGS, in_panel
+from nmf_ui.state import amounts
+from nmf_ui.state.amounts import Column
 from nmf_ui.state.experiment import Arrays, Experiment, Longer, References, Step
 from nmf_ui.state.labels import step_name
-from nmf_ui.state.setup import Prepared, Setup, allowed_ranks, known_for, prepared_for
+from nmf_ui.state.setup import FEW_REFERENCES, Prepared, Setup, known_for, prepared_for
 from nmf_ui.state.sources import BuiltIn, File, Loaded, Source, Upload, suggested_rank
+
+MOST_COLUMNS = 50  # of amounts from one file, each of which gets a control
+_OF_DATA = in_panel("amounts")  # settings that state facts about one data set
 
 
 @dataclass(frozen=True)
@@ -28,31 +35,37 @@ class Outcome:
 
 
 def open_source(old: Setup, source: Source, progress: Progress = None) -> Outcome:
-    """Other data. The settings come along; the preparation and the known spectra stay with the old data."""
+    """Other data. The settings come along; the preparation and all that is known stay with the old data."""
     wanted = None if isinstance(source, BuiltIn) else old.experiment.wanted_rank
-    experiment = _portable(old.experiment).but(references=None, wanted_rank=wanted)
+    experiment = _portable(old.experiment).but(references=None, amounts=(), runs=None, wanted_rank=wanted)
     return Outcome(Setup.of(experiment, Prepared.read(source)), _left_behind(old))
 
 
 def return_to(old: Setup, earlier: Setup, progress: Progress = None) -> Outcome:
-    """Data that were open earlier, with the preparation, known spectra and rank that they had then."""
+    """Data that were open earlier, with the preparation, knowledge and rank that they had then."""
     then = earlier.experiment
-    experiment = _portable(old.experiment).with_settings(use_known=then["use_known"], rank=then["rank"])
-    experiment = experiment.but(references=then.references, wanted_rank=then.wanted_rank)
+    experiment = _portable(old.experiment).with_settings(
+        **{name: then[name] for name in ("use_known", "rank", *_OF_DATA)}
+    )
+    experiment = experiment.but(
+        references=then.references, amounts=then.amounts, runs=then.runs, wanted_rank=then.wanted_rank
+    )
     return Outcome(Setup.of(experiment, earlier.prepared), _left_behind(old))
 
 
 def _portable(experiment: Experiment) -> Experiment:
-    """Without what only a saved run can bring, since that was chosen for its data."""
+    """Without what is known of the amounts, or only a saved run can bring, since that was chosen for its data."""
     settings = experiment.settings.items()
-    return experiment.without([name for name, v in settings if name not in SETTINGS or not SETTINGS[name].offers(v)])
+    return experiment.without(
+        [n for n, v in settings if n not in SETTINGS or not SETTINGS[n].offers(v) or n in _OF_DATA]
+    )
 
 
 def _left_behind(old: Setup) -> list[str]:
-    return (
-        [f"The known spectra are not used here. They stay with the data that you had before, {old.data.name}."]
-        if old.known
-        else []
+    stays = f"with the data that you had before, {old.data.name}."
+    notices = [f"The known spectra are not used here. They stay {stays}"] if old.known else []
+    return notices + [f"What you know of the amounts is not used here. It stays {stays}"] * bool(
+        old.experiment.knowledge
     )
 
 
@@ -61,6 +74,13 @@ def reread(old: Setup, source: Source, progress: Progress = None) -> Outcome:
     experiment, prepared, notices = old.experiment, Prepared.read(source), []
     if suggested_rank(source, prepared.data) != suggested_rank(experiment.source, old.data):
         experiment = experiment.but(wanted_rank=None)
+    is_same = amounts.is_of_same_samples(old.prepared.raw, prepared.raw)
+    has_lost_label = isinstance(experiment.runs, str) and experiment.runs not in prepared.raw.labels
+    if (not is_same and (experiment.amounts or experiment.runs)) or has_lost_label:
+        experiment = experiment.but(runs=None, amounts=experiment.amounts if is_same else ())
+        notices.append(
+            "The samples have changed, so their runs and known amounts are no longer in use. Undo brings them back."
+        )
     for step, names in zip(old.prepared.steps, old.prepared.dropped, strict=True):
         try:
             prepared = prepared.then(_dropping(names, prepared) if names else step, progress)
@@ -115,12 +135,23 @@ def open_references(old: Setup, files: tuple[File, ...], progress: Progress = No
         every = Upload(files).load()
     chosen = References(Loaded(every), tuple(range(len(every.matrix))))
     chosen = replace(chosen, prepared=not _is_saved_run(files) and not _looks_prepared(chosen, old.prepared))
-    if allowed_ranks(old.data, known_for(chosen, old.prepared), old.experiment["use_known"]):
-        return use_references(old, chosen)
-    notice = (
-        f"{len(every.matrix):,} known spectra are too many to be components of these data, so they are only compared."
-    )
-    return replace(use_references(old.with_settings(use_known="match"), chosen), notices=[notice])
+    count, wanted = len(every.matrix), old.experiment.wanted_rank
+    if _is_saved_run(files) or (count <= FEW_REFERENCES and wanted):  # each is meant to be a component
+        old = replace(old, experiment=old.experiment.but(wanted_rank=count)) if count > old.experiment["rank"] else old
+    return use_references(old, chosen)
+
+
+def open_amounts(old: Setup, files: tuple[File, ...], progress: Progress = None) -> Outcome:
+    """Known amounts from a table, in place of any from an earlier one."""
+    table, experiment = nmf.read_amounts(files, old.prepared.raw), old.experiment
+    if len(table) > MOST_COLUMNS:
+        raise nmf.InputError(f"{files[0].name} has {len(table):,} columns of amounts, and the limit is {MOST_COLUMNS}.")
+    kept = [column for column in experiment.amounts if column.origin in (amounts.TYPED, "label")]
+    places = amounts.places(list(table), old.references_used, old.ranks[-1])
+    new = [Column.of(files[0].name, name, k, table[name]) for name, k in zip(table, places, strict=True)]
+    waiting = listing([f"“{column.name}”" for column in new if column.component is None])
+    notices = [f"Choose the component for {waiting}, under “What you know”."] if waiting else []
+    return Outcome(old.knowing(amounts=(*kept, *new)), notices)
 
 
 def _looks_prepared(chosen: References, prepared: Prepared) -> bool:
@@ -152,10 +183,31 @@ def _load_run(file: File) -> nmf.Run:
         raise nmf.InputError(f"{file.name}: {error}") from None
 
 
+def _runs_of(run: nmf.Run) -> amounts.Runs:
+    """A saved run's groups, if the panel can say them."""
+    if not isinstance(groups := run.settings.groups, np.ndarray):
+        return groups
+    names, numbers = run.runs
+    is_counted = names == [str(n + 1) for n in range(len(names))] and (np.diff(numbers) >= 0).all()
+    return tuple(np.bincount(numbers).tolist()) if is_counted else None
+
+
 def _setup_of(run: nmf.Run) -> Setup:
     """The experiment that a saved run came from, with every one of its settings."""
     data, settings = run.data, run.settings.chosen()
     rows, names = settings.pop("known", None), settings.pop("known_names", ())
+    table, titles = settings.pop("known_amounts", np.zeros((0, 0))), settings.pop("amount_names", ())
+    titles = [titles[k] if k < len(titles) and titles[k] else f"column {k + 1}" for k in range(table.shape[1])]
+    columns = [Column.of("the saved run", titles[k], k, values) for k, values in enumerate(table.T)]
+    runs = _runs_of(run)
+    if runs:
+        del settings["groups"]
+    if (
+        rows is not None
+        and len(rows) > run.settings.rank
+        and settings.get("use_only") == best_matches(rows, data.matrix, run.settings.rank)
+    ):
+        del settings["use_only"]  # it is chosen again
     known = None
     if rows is not None:
         known = nmf.Dataset(rows, "The saved run's", data.axis, image_shape=data.image_shape, sample_names=names)
@@ -168,6 +220,8 @@ def _setup_of(run: nmf.Run) -> Setup:
         source=(source := Loaded(data)),
         references=References(Loaded(known), every_row, steps_taken=len(data.preparation)) if known else None,
         settings=settings,
+        amounts=tuple(column for column in columns if column.cells),
+        runs=runs,
         longer=Longer(limit, run.steps if run.finished else run.least) if limit != first_limit or run.least else None,
         wanted_rank=run.settings.rank,
     )

@@ -6,7 +6,9 @@ from types import MappingProxyType
 from typing import Any
 
 from nmf_core.methods import registry
+from nmf_core.model.knowledge import KINDS
 from nmf_ui.controls import SETTINGS
+from nmf_ui.state.amounts import Column, Runs, in_use
 from nmf_ui.state.sources import FIRST_SOURCE, Loaded, Source
 
 Step = Mapping[str, Any]  # as in ``Dataset.preparation``
@@ -48,6 +50,7 @@ class Experiment:
     Attributes:
         preparation: the steps to apply to the source's data.
         settings: a value for each control in ``SETTINGS``, and any other option that a saved run brought.
+        amounts, runs: the known amounts and the runs of these samples.
         wanted_rank: the rank that the user chose, or None for one that suits the data. ``settings["rank"]`` is the
             nearest that the data and the references allow, so a limit of one data set never passes to the next.
     """
@@ -56,6 +59,8 @@ class Experiment:
     preparation: tuple[Step, ...] = ()
     references: References | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    amounts: tuple[Column, ...] = ()
+    runs: Runs = None
     longer: Longer | None = None
     wanted_rank: int | None = field(default=None, compare=False)
 
@@ -78,6 +83,16 @@ class Experiment:
         return registry.methods()[self.settings["method"]]
 
     @property
+    def knowledge(self) -> list[str]:
+        """The kinds of knowledge about the amounts that are given, by their options' names."""
+        return [kind for kind in KINDS if (in_use(self.amounts) if kind == "known_amounts" else self[kind])]
+
+    @property
+    def refused(self) -> list[str]:
+        """Those that the method cannot use. They are never passed over, so there is no run until that is settled."""
+        return [kind for kind in self.knowledge if not self.method.takes(kind)]
+
+    @property
     def from_python(self) -> dict[str, Any]:
         """The options that have no control."""
         return {name: value for name, value in self.settings.items() if name not in SETTINGS}
@@ -88,5 +103,5 @@ class Experiment:
 
     @property
     def active_settings(self) -> dict[str, Any]:
-        """Those that the chosen method uses."""
-        return {name: value for name, value in self.settings.items() if self.method.takes(name)}
+        """Those that the chosen method uses, or has to refuse."""
+        return {name: value for name, value in self.settings.items() if self.method.takes(name) or name in KINDS}

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from nmf_core.naming import Component
 from nmf_core.readers.spectra import listing
 from nmf_core.references import value_steps
 from nmf_ui.controls import METHODS, SETTINGS, in_words
+from nmf_ui.state import amounts
 from nmf_ui.state.experiment import Step
 from nmf_ui.state.setup import Setup
 from nmf_ui.state.sources import BuiltIn, Upload
@@ -47,7 +49,32 @@ def known_spectra(setup: Setup) -> str:
     if setup.known is None:
         return ""
     nouns = ("known basis", "known bases") if setup.data.image_shape else ("known spectrum", "known spectra")
-    return f"{counted(len(setup.known.matrix), *nouns)} {_USES[setup.experiment['use_known']]}"
+    count, use = len(setup.known.matrix), setup.experiment["use_known"]
+    some = ", the best matches" if use != "match" and count > setup.experiment["rank"] else ""
+    return f"{counted(count, *nouns)}{some} {_USES[use]}"
+
+
+def known_amounts(setup: Setup) -> str:
+    """Such as "12 given amounts (component 2)"; empty if none are in use."""
+    used, kept = amounts.in_use(setup.experiment.amounts), set(setup.prepared.kept.tolist())
+    cells = {(row, k) for k, column in used for row, _ in column.cells if row in kept}
+    numbers = listing([str(k + 1) for k in sorted({k for _, k in cells})])
+    return f"{counted(len(cells), 'given amount')} (component {numbers})" if cells else ""
+
+
+def runs(setup: Setup) -> str:
+    chosen = setup.experiment.runs
+    if isinstance(chosen, tuple):
+        return f"runs of {listing(list(map(str, chosen)))} samples"
+    return f"runs by {chosen}" if chosen else ""
+
+
+def components(setup: Setup) -> dict[int, str]:
+    """Their names before there is a fit."""
+    used, names = setup.references_used, {k: column.title for k, column in amounts.in_use(setup.experiment.amounts)}
+    return {
+        k: Component(k, used[k] if k < len(used) else names.get(k, "")).name for k in range(setup.experiment["rank"])
+    }
 
 
 def steps_for_known(setup: Setup) -> list[str]:
@@ -60,7 +87,7 @@ def title(setup: Setup) -> str:
     """One line: the data, the method, the rank, and whatever else differs from the defaults."""
     experiment, steps = setup.experiment, len(setup.data.preparation)
     changed = [
-        f"{_lowered(control.label)}: {_lowered(control.describe(experiment[name]))}"
+        _lowered(control.label) + ("" if control.is_switch else f": {_lowered(control.describe(experiment[name]))}")
         for name, control in SETTINGS.items()
         if name in experiment.active_settings.keys() - {"method", "rank", "use_known"}
         and experiment[name] != control.default
@@ -71,6 +98,8 @@ def title(setup: Setup) -> str:
         METHODS[experiment["method"]],
         f"rank {experiment['rank']}",
         known_spectra(setup),
+        known_amounts(setup),
+        runs(setup),
         *changed,
         from_python(setup),
         f"run longer, to {experiment.longer.limit:,} steps" if experiment.longer else "",
@@ -96,6 +125,8 @@ def details(setup: Setup) -> dict[str, str]:
         "Data": " ".join([setup.data.name, ", ".join(f"{name} {value}" for name, value in options.items())]).strip(),
         "Preparation": "; ".join(preparation(setup)) or "none",
         "Known spectra": known_spectra(setup) + names + (", not prepared" if as_given else "") or "none",
+        "Known amounts": known_amounts(setup) or "none",
+        "Runs": runs(setup) or "none",
         "Set in Python": from_python(setup) or "none",
     }
     return parts | {

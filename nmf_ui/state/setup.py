@@ -5,15 +5,21 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
 
+import numpy as np
+
 import nmf_core as nmf
-from nmf_core import prepare, references
+from nmf_core import naming, prepare, references
 from nmf_core.dataset import Array
+from nmf_core.loop import on_data
 from nmf_core.model import spikes_of
 from nmf_core.model.problem import mostly_negative
 from nmf_core.options import MAX_RANK
 from nmf_core.prepare import Progress
+from nmf_ui.state import amounts
 from nmf_ui.state.experiment import MOST_STEPS, Arrays, Experiment, References, Step
 from nmf_ui.state.sources import Source, suggested_rank
+
+FEW_REFERENCES = 8  # up to so many are taken to be all in the data; more are a library to search
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,14 @@ class Prepared:
     def steps(self) -> tuple[Step, ...]:
         """The steps taken here. A saved run's data may have been through others before."""
         return self.data.preparation[len(self.raw.preparation) :]
+
+    @property
+    def kept(self) -> Array:
+        """Each sample's place among those that were read."""
+        places = np.arange(len(self.raw.matrix))
+        for step in self.steps:
+            places = np.delete(places, list(step.get("indices", ())))
+        return places
 
     def then(self, step: Step, progress: Progress = None) -> "Prepared":
         if len(self.steps) >= MOST_STEPS:
@@ -93,11 +107,11 @@ def known_for(chosen: References | None, prepared: Prepared) -> nmf.Dataset | No
     return references.prepared_like(known, prepared.raw, prepared.data, chosen.prepared, chosen.steps_taken)
 
 
-def allowed_ranks(data: nmf.Dataset, known: nmf.Dataset | None, use_known: str) -> range:
-    """Known spectra that enter the fit are components. Only if all are held may they outnumber the samples."""
+def allowed_ranks(data: nmf.Dataset, known: nmf.Dataset | None, experiment: Experiment) -> range:
+    """Each known amount needs its component. Only held spectra may outnumber the samples."""
     samples, features = data.matrix.shape
-    fewest = len(known.matrix) if known and use_known != "match" else 1
-    most = max(samples, fewest) if use_known == "hold" else samples
+    fewest = max((k + 1 for k, _ in amounts.in_use(experiment.amounts)), default=1)
+    most = max(samples, len(known.matrix)) if known and experiment["use_known"] == "hold" else samples
     return range(fewest, min(most, features, MAX_RANK) + 1)
 
 
@@ -125,16 +139,29 @@ class Setup:
         if not ranks:
             samples, features = self.data.matrix.shape
             raise nmf.InputError(
-                f"{ranks.start} known spectra need a rank of at least {ranks.start}, which is too high for data of "
-                f"{samples:,} × {features:,}. Use fewer of them, or only compare with them."
+                f"Amounts are known for component {ranks.start}, but data of {samples:,} × {features:,} allow no rank "
+                "so high. Forget those amounts first."
             )
-        wanted = experiment.wanted_rank or suggested_rank(experiment.source, self.data)
+        count = len(self.known.matrix) if self.known and experiment["use_known"] != "match" else 0
+        wanted = experiment.wanted_rank or max(
+            suggested_rank(experiment.source, self.data), count * (count <= FEW_REFERENCES)
+        )
         rank = min(max(wanted, ranks[0]), ranks[-1])
         return replace(self, experiment=replace(experiment, settings={**experiment.settings, "rank": rank}))
 
     def with_settings(self, **settings: Any) -> "Setup":
         new = replace(self, experiment=self.experiment.with_settings(**settings)).settled()
         return new if new.experiment["rank"] == self.experiment["rank"] else new.without_arrays()
+
+    def knowing(self, **fields: Any) -> "Setup":
+        """With other ``amounts`` or ``runs``."""
+        return replace(self, experiment=self.experiment.but(**fields)).with_settings()
+
+    def for_method(self, method: str) -> "Setup":
+        """With that method, and without the knowledge that it cannot use."""
+        experiment = self.experiment.with_settings(method=method)
+        experiment = experiment.but(amounts=()) if "known_amounts" in experiment.refused else experiment
+        return replace(self, experiment=experiment.without(experiment.refused)).settled()
 
     def without_arrays(self) -> "Setup":
         """Without the settings that are shaped for one rank and one data set."""
@@ -147,7 +174,21 @@ class Setup:
 
     @property
     def ranks(self) -> range:
-        return allowed_ranks(self.data, self.known, self.experiment["use_known"])
+        return allowed_ranks(self.data, self.known, self.experiment)
+
+    @cached_property
+    def references_used(self) -> list[str]:
+        """The names of the known spectra that are the first components."""
+        known, experiment = self.known, self.experiment
+        if known is None:
+            return []
+        options = {
+            name: v.value if isinstance(v, Arrays) else v
+            for name, v in experiment.settings.items()
+            if name.startswith("use_")
+        }
+        settings = on_data(nmf.Settings(experiment["rank"], known=known, **options), self.data)
+        return [naming.reference_names(settings)[index] for index in naming.used_references(settings)]
 
     @property
     def spikes(self) -> Array:
@@ -157,6 +198,7 @@ class Setup:
     def start(self) -> nmf.Run:
         """The experiment's run, before its first step."""
         options = {n: v.value if isinstance(v, Arrays) else v for n, v in self.experiment.active_settings.items()}
+        options |= amounts.options(self.experiment.amounts, self.experiment.runs, self.prepared.raw, self.prepared.kept)
         return self.lengthen(nmf.start(self.data, known=self.known, **options))
 
     def lengthen(self, run: nmf.Run) -> nmf.Run:

@@ -1,7 +1,7 @@
 """How far a run has come, and whether its result can be relied on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import nmf_core as nmf
@@ -20,6 +20,7 @@ class Standing:
         caveat: what anyone who looks at the result must be told; empty if nothing.
         longer: the limits that "Run longer" would set; None if the run is unfinished or can go no further.
         finishing: the settings with which HALS would finish a run that fell short; else empty.
+        contradiction: for a finished run, what the data contradict of the user's knowledge; else empty.
     """
 
     status: str
@@ -27,10 +28,16 @@ class Standing:
     caveat: str = ""
     longer: Longer | None = None
     finishing: Mapping[str, Any] = field(default_factory=dict)
+    contradiction: str = ""
 
     @classmethod
     def of(cls, run: nmf.Run) -> "Standing":
         """Judge the run. For a finished Gibbs run this works out the diagnostics, which takes a moment."""
+        check = run.check_knowledge() if run.finished and run.steps else None
+        return replace(cls._of_steps(run), contradiction=str(check) if check and check.contradicted else "")
+
+    @classmethod
+    def _of_steps(cls, run: nmf.Run) -> "Standing":
         if not run.finished:
             caveat = f"This run is paused after {run.steps:,} steps, so its result is provisional."
             return cls("Paused", "Paused.", caveat)

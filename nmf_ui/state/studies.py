@@ -74,7 +74,9 @@ def _assumed(experiment: Experiment) -> dict[str, Any]:
     return {
         name: value
         for name, value in experiment.active_settings.items()
-        if name in model_options.NAMES and sampler.takes(name) and not isinstance(value, Arrays)
+        if name in model_options.NAMES - model_options.OF_AMOUNTS
+        and sampler.takes(name)
+        and not isinstance(value, Arrays)
         if not registry.options()[name].is_default(value)
     }
 
@@ -84,10 +86,14 @@ class Scan(Study):
 
     def __init__(self, setup: Setup, ranks: range) -> None:
         super().__init__(setup)
-        self.ranks, self.result = (
-            ranks,
-            nmf.RankScan(setup.data, ranks, setup.experiment["seed"], known=setup.known, **_assumed(setup.experiment)),
-        )
+        options: dict[str, Any] = _assumed(setup.experiment) | {"known": self.known_in(setup)}
+        self.ranks, self.result = ranks, nmf.RankScan(setup.data, ranks, setup.experiment["seed"], **options)
+
+    @staticmethod
+    def known_in(setup: Setup) -> nmf.Dataset | None:
+        """The references that every rank has. Which of a larger library are used depends on the rank, so none are."""
+        is_used = setup.experiment["use_known"] != "match"
+        return setup.known if is_used and setup.known and len(setup.known.matrix) <= setup.experiment["rank"] else None
 
     def __str__(self) -> str:
         return f"Ranks {self.ranks[0]} to {self.ranks[-1]}"
@@ -108,6 +114,7 @@ class Scan(Study):
             experiment.source,
             experiment.preparation,
             experiment.references,
+            bool(experiment.references and len(experiment.references.chosen) > experiment["rank"]),
             experiment["seed"],
             _assumed(experiment),
         )

@@ -98,7 +98,13 @@ class Visitor:
 
     def refit(self, hurried: bool = False, **settings: Any) -> None:
         """Change settings, and play."""
-        new = self.setup.with_settings(**settings)
+        self._play(self.setup.with_settings(**settings), hurried)
+
+    def know(self, **fields: Any) -> None:
+        """Change the known amounts or the runs, and play."""
+        self._play(self.setup.knowing(**fields))
+
+    def _play(self, new: Setup, hurried: bool = False) -> None:
         if new.experiment != self.experiment:
             self.history.add(new)
         self.resume(hurried)

@@ -25,6 +25,11 @@ function loadPlotly() {
   }))
 }
 
+// How far each key moves a mark: to the right, down, and on to another component.
+const KEYS = {
+  ArrowLeft: [-1, 0, 0], ArrowRight: [1, 0, 0], ArrowUp: [0, -1, 0], ArrowDown: [0, 1, 0], PageUp: [0, 0, -1], PageDown: [0, 0, 1],
+}
+
 const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds))
 
 function add(parent, tag, properties) {
@@ -109,6 +114,15 @@ class Board {
       const click = { subject: this.subject, figure: name, x, y }
       const still = up => Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 4
       addEventListener("pointerup", up => still(up) && this.component.setTriggerValue("click", click), { once: true })
+    }
+    if (this.data.clickable === "and by keys") {
+      Object.assign(plot, { tabIndex: 0, role: "application", ariaLabel: "Chart. The arrow keys move the mark." })
+      plot.addEventListener("pointerdown", () => plot.focus({ preventScroll: true }))
+      plot.onkeydown = event => {
+        if (!(event.key in KEYS)) return
+        event.preventDefault()
+        this.component.setTriggerValue("click", { subject: this.subject, figure: name, keys: KEYS[event.key] })
+      }
     }
     this.plots.set(name, plot)
     this.sizes.observe(plot)

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -16,7 +17,7 @@ from nmf_ui.runtime.player import Player
 from nmf_ui.state.visitor import Visitor
 
 Make = Callable[[nmf.Run], bytes | str]
-LEVEL = 0.95  # of the credible bands, until the user chooses another
+LEVEL = 0.95  # of the bands, until the user chooses another
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ class Shown:
         return mosaic.labelled_png(run.data.as_maps(weights[:, order]), names, "heat")
 
     def bands(self, factor: str, run: nmf.Run) -> bytes:
-        return export.bands_csv(run.posterior(self.level, self.solution), factor, self.by_share)
+        if run.has_posterior and factor != "amounts":
+            return export.bands_csv(run.posterior(self.level, self.solution), factor, self.by_share)
+        return export.ambiguity_csv(run, factor, self.level, self.solution, self.by_share)
 
 
 def _saved(run: nmf.Run) -> bytes:
@@ -53,12 +56,17 @@ def files(run: nmf.Run, shown: Shown) -> dict[str, tuple[str, Make]]:
         table["Bases (PNG)"] = "bases.png", partial(shown.gallery, "bases")
     if run.data.map_shape:
         table["Abundance maps (PNG)"] = "maps.png", partial(shown.gallery, "weights")
+    level = f"{shown.level:.0%}"
+    chosen: dict[str, Any] = {"level": shown.level, "solution": shown.solution}
+    if any(run.amount_units):
+        table[f"Amounts with their bands, {level} (CSV)"] = "amounts.csv", partial(shown.bands, "amounts")
+    for factor in ("bases", "weights"):
+        table[f"Bands of the {factor}, {level} (CSV)"] = f"{factor}-bands.csv", partial(shown.bands, factor)
+    if run.settings.groups is not None or run.settings.unimodal:
+        table["Areas in each run (CSV)"] = "areas.csv", partial(export.areas_csv, **chosen, by_share=shown.by_share)
+    if len(run.problem.grid.columns):
+        table["Filled-in entries (CSV)"] = "filled-in.csv", partial(export.filled_csv, **chosen)
     if run.has_posterior:
-        for factor in ("bases", "weights"):
-            table[f"Bands of the {factor}, {shown.level:.0%} (CSV)"] = (
-                f"{factor}-bands.csv",
-                partial(shown.bands, factor),
-            )
         table["Draws for ArviZ, all chains (NetCDF)"] = "draws.nc", lambda run: export.draws_netcdf(run.posterior())
     table["Python script that repeats the run"] = "repeat.py", export.script
     table["The whole run, to open later"] = "run.nmf", _saved

@@ -11,6 +11,7 @@ from nmf_ui import board, widgets
 from nmf_ui.charts import uncertainty
 from nmf_ui.charts.figure import Figure
 from nmf_ui.runtime.player import Player
+from nmf_ui.state.bands import Bands
 from nmf_ui.state.visitor import Visitor
 
 _HEIGHT = "max(340px, 100vh - 415px)"
@@ -49,21 +50,24 @@ def _variance(post: nmf.Posterior) -> Figure:
     return uncertainty.variance(sigma2.draws[post.chains], sigma2.range, true, title)
 
 
-def missing(visitor: Visitor, post: nmf.Posterior) -> None:
-    data = post.data
-    matrix = post.model.observed(data.matrix)
-    has_gaps = np.isnan(matrix)[:, post.problem.features].any(axis=1)
-    gappy = np.setdiff1d(np.flatnonzero(has_gaps), post.problem.blank_samples)[:2000].tolist()
+def missing(visitor: Visitor, bands: Bands) -> None:
+    data, problem, post = bands.run.data, bands.run.problem, bands.post
+    matrix = bands.run.model.observed(data.matrix)
+    has_gaps = np.isnan(matrix)[:, problem.features].any(axis=1)
+    gappy = np.setdiff1d(np.flatnonzero(has_gaps), problem.blank_samples)[:2000].tolist()
     if not gappy:
         st.info("Only whole samples or features are missing, and the data say nothing about those.")
         return
     names = {i: data.sample_name(i) for i in gappy}
     index = widgets.choice(st.selectbox, "Sample", widgets.slot(visitor.entry.view, "gappy sample"), names, width=320)
-    board.show(
-        "missing",
-        {"filled": uncertainty.filled_in(data, matrix[index], post.predict(index), post.level)},
-        height=_HEIGHT,
+    predicted = post and post.predict(index)
+    values = predicted.mean if predicted else bands.values["weights"][index] @ bands.values["bases"]
+    values = np.where(np.isin(np.arange(len(values)), problem.unmeasured_features), np.nan, values)
+    chart = uncertainty.filled_in(
+        data, matrix[index], values, predicted.range if predicted else None, bands.outer.level
     )
-    st.caption("The interval is for what a measurement would have read, so it includes the noise.")
-    if unmeasured := len(post.problem.unmeasured_features):
+    board.show("missing", {"filled": chart}, height=_HEIGHT)
+    about = "The interval is for what a measurement would have read, so it includes the noise."
+    st.caption(f"{about if post else 'The Bayesian method also gives each an interval.'} Download has them all.")
+    if unmeasured := len(problem.unmeasured_features):
         st.caption(f"Channels or pixels that no sample has, and so are not filled in: {unmeasured:,}.")

@@ -16,6 +16,7 @@ from nmf_ui.charts.figure import Figure
 from nmf_ui.runtime.player import Player, Snapshot
 from nmf_ui.state.screen import Feed, Frame
 from nmf_ui.state.visitor import Visitor
+from nmf_ui.views import knowledge
 
 
 def buttons(visitor: Visitor) -> None:
@@ -127,6 +128,8 @@ def live_view(player: Player, with_kkt: bool) -> None:
 
 def require_result(visitor: Visitor, what: str) -> nmf.Run:
     """The run, once there is a result to show. Otherwise says why not, and ends the page."""
+    if knowledge.refusal(visitor):
+        st.stop()
     player, finish = visitor.player, partial(visitor.resume, hurried=True)
     player.job.wait(0.3)
     if run := player.result:

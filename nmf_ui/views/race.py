@@ -13,12 +13,18 @@ from nmf_ui.state.kept import progress_of
 from nmf_ui.state.screen import Frame
 from nmf_ui.state.studies import Race
 from nmf_ui.state.visitor import Visitor
-from nmf_ui.views import playback, studies
+from nmf_ui.views import knowledge, playback, studies
 
 
 def start_race(visitor: Visitor) -> None:
-    visitor.start(Race(visitor.setup))
+    if not visitor.experiment.with_settings(method="mu").refused:
+        visitor.start(Race(visitor.setup))
     visitor.view["comparison"] = "race"
+
+
+def _race_without(visitor: Visitor) -> None:
+    visitor.history.add(visitor.setup.for_method("mu").with_settings(method=visitor.experiment["method"]))
+    start_race(visitor)
 
 
 def _keep(visitor: Visitor, players: list[Player]) -> None:
@@ -27,6 +33,9 @@ def _keep(visitor: Visitor, players: list[Player]) -> None:
 
 
 def race(visitor: Visitor) -> None:
+    if knowledge.refusal(visitor, visitor.setup.with_settings(method="mu")):
+        widgets.button("Race without that", partial(_race_without, visitor), type="primary")
+        return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = studies.chosen(visitor, Race)
         going = bool(shown and shown.state == "running")

@@ -15,6 +15,7 @@ from nmf_ui.charts.mosaic import mosaic
 from nmf_ui.state.visitor import Visitor
 
 FULL = "max(420px, 100vh - 215px)"
+_MOST_MATCHES = 10
 _MOST_LISTED = 2000  # samples in a list to choose from
 
 
@@ -43,11 +44,13 @@ def overview(run: nmf.Run, parts: Sequence[Component]) -> None:
     data, bases, shares = run.data, run.bases, run.shares
     paired = [(part, part.reference) for part in parts if part.reference and part.reference.angle]
     figures: dict[str, Figure] = {"shares": components.shares(shares, parts)}
-    figures["weights"] = (
-        components.maps(data, run.weights, parts, 1.5)
-        if data.map_shape
-        else components.weights(data, run.weights, parts)
-    )
+    amounts = run.amounts if all(run.amount_units) else None
+    values, noun = (run.weights, "Weight") if amounts is None else (amounts, "Amount")
+    if data.map_shape:
+        figures["weights"] = components.maps(data, values, parts, 1.5)
+    else:
+        chart = components.weights(data, values, parts, noun, run.settings.unimodal)
+        figures["weights"] = components.with_runs(chart, components.sample_axis(data)[0], *run.runs)
     left = ["bases"]
     if data.image_shape:
         figures["bases"] = components.bases(
@@ -70,6 +73,15 @@ def overview(run: nmf.Run, parts: Sequence[Component]) -> None:
     if paired and "bases" in figures and not data.image_shape:
         angles = (f"{part.name} is {reference.angle:.1f}° from {reference.name}" for part, reference in paired)
         st.caption(widgets.plain("; ".join(angles) + "."))
+
+
+def matches(visitor: Visitor) -> None:
+    """Where only some of the known spectra are used: how they rank."""
+    if not (run := visitor.player.result) or run.settings.use_only is None or not run.matches:
+        return
+    best = [each for place, each in enumerate(run.matches) if place < _MOST_MATCHES or each.is_used]
+    lines = [f"1. {widgets.plain(each.name)}: {each.share:.1%}" + " **(used)**" * each.is_used for each in best]
+    st.markdown("\n".join(["**Best matches,** by their share of the signal when all are fitted together", *lines]))
 
 
 def one_sample(visitor: Visitor, run: nmf.Run) -> None:

@@ -15,8 +15,9 @@ _HIGHEST = 100
 
 
 def _possible(visitor: Visitor) -> range:
-    ranks = visitor.setup.ranks
-    return ranks[: max(_HIGHEST + 1 - ranks[0], 1)]
+    known, setup = Scan.known_in(visitor.setup), visitor.setup
+    fewest = len(known.matrix) if known else 1
+    return range(fewest, max(min(_HIGHEST, setup.ranks[-1]), fewest) + 1)
 
 
 def _ends(visitor: Visitor) -> list[widgets.Slot]:

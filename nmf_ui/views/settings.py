@@ -10,7 +10,7 @@ from nmf_ui.state import changes, labels
 from nmf_ui.state.experiment import References
 from nmf_ui.state.sources import File
 from nmf_ui.state.visitor import Visitor
-from nmf_ui.views import sources
+from nmf_ui.views import knowledge, sources
 from nmf_ui.widgets import Slot, plain
 
 _FOLDED = {"noise": "Noise and priors", "more": "More settings"}
@@ -29,6 +29,11 @@ def sidebar(visitor: Visitor) -> None:
         with st.expander(title, key=panel):
             for name in _in_use(visitor, panel):
                 _setting(visitor, name)
+    with st.expander("What you know", key="amounts"):
+        for name in in_panel("amounts"):  # even those that the method must refuse, so that it can say so
+            _setting(visitor, name)
+        knowledge.runs(visitor)
+        knowledge.known_amounts(visitor)
     with st.expander("Known bases" if visitor.setup.data.image_shape else "Known spectra", key="known"):
         _known(visitor)
     if given := labels.from_python(visitor.setup):
@@ -73,7 +78,7 @@ def _known(visitor: Visitor) -> None:
         taken = plain("; ".join(steps))
         st.caption(f"{'Applied' if references.prepared else 'Not applied'} to them: {taken}. The Data page shows them.")
     st.caption(
-        "Held spectra become the first components. If the rank is their number, only weights are fitted. "
-        "A link does not carry them; a downloaded run does."
+        "Held spectra become the first components. If the rank is their number, only amounts are fitted; if it is "
+        "lower, the best matches are held. A link does not carry them; a downloaded run does."
     )
     widgets.button("Stop using them", lambda: use(None))

@@ -14,7 +14,7 @@ from nmf_ui.state.kept import ERROR
 from nmf_ui.state.setup import Setup
 from nmf_ui.state.studies import Sweep
 from nmf_ui.state.visitor import Visitor
-from nmf_ui.views import studies
+from nmf_ui.views import knowledge, studies
 from nmf_ui.views.comparison import table_of
 
 
@@ -24,6 +24,10 @@ def _offered(setup: Setup, name: str) -> list[Any]:
         return [rank for rank in range(now - 3, now + 5) if rank in setup.ranks]
     if name == "seed":
         return [now + i for i in range(8)]
+    if name == "method":
+        return [
+            method for method in SETTINGS[name].options if not setup.experiment.with_settings(method=method).refused
+        ]
     values = registry.options()[name].sweep
     return list(values if isinstance(values, tuple) else SETTINGS[name].options)
 
@@ -39,6 +43,8 @@ def _start(visitor: Visitor) -> None:
 
 
 def sweep(visitor: Visitor) -> None:
+    if knowledge.refusal(visitor):
+        return
     sweepable = {
         name: SETTINGS[name].label
         for name in ("seed", *SETTINGS)
@@ -83,7 +89,8 @@ def _results(visitor: Visitor, shown: Sweep) -> None:
     board.show("sweep", figures, rows, "max(380px, 100vh - 335px)", "3fr 2fr", subject=number)
     if compares_seeds and not _starts_at_random(shown.setup):
         st.warning(
-            "Agreement says little here: the seed hardly matters to NNDSVD, to SPA or where all bases are known."
+            "Agreement says little here: the seed hardly matters to NNDSVD or SPA, or where all bases or "
+            "something about the amounts is known."
         )
     table_of(runs)
 
@@ -93,5 +100,5 @@ def _starts_at_random(setup: Setup) -> bool:
     is_random = (
         experiment.method.solver.default_start if experiment["init"] == "auto" else experiment["init"]
     ) == "random"
-    all_known = setup.known and experiment["use_known"] != "match" and len(setup.known.matrix) == experiment["rank"]
-    return is_random and not all_known
+    all_known = setup.known and experiment["use_known"] != "match" and len(setup.known.matrix) >= experiment["rank"]
+    return is_random and not all_known and not (experiment.knowledge and experiment["init"] == "auto")

@@ -29,7 +29,7 @@ def test_the_level_and_the_band_outlast_longer_runs_refits_and_other_solutions(v
     tab.see("300 spectra")
     tab.settle().go("Uncertainty")
     tab.click("Fit now")
-    tab.page.get_by_role("slider", name="Credible level").press("ArrowLeft")
+    tab.page.get_by_role("slider", name="Level").press("ArrowLeft")
 
     def check():
         tab.see("Behind the verdict")
@@ -149,9 +149,7 @@ def test_real_data_from_upload_to_downloads(visit, real_data, tmp_path, file, me
     assert tab.settle().download("Bases (CSV)") == nmf.export.bases_csv(run)
     np.testing.assert_array_equal(nmf.load(io.BytesIO(tab.download("The whole run"))).weights, run.weights)
     tab.go("Uncertainty")
-    if method == "mu":
-        tab.click("Fit with Bayesian")
-    tab.see("Behind the verdict")
+    tab.see("The bands' width comes")
     header, *rows = csv.reader(io.StringIO(tab.settle().download("Bands of the bases").decode("utf-8-sig")))
     assert len(rows) == run.data.matrix.shape[1]
     assert sum("lower 95%" in name for name in header) == options["rank"]

@@ -18,7 +18,7 @@ def test_every_page_draws_every_built_in_set(app, name):
     assert {"shares", "weights"} <= set(page.figures["overview"])
     assert "rest" in page.view("bases view", "one").figures["sample"]
     page.go("uncertainty").settle()
-    assert "provisional" in page.text or "Converged" in page.text
+    assert "provisional" in page.text or "The chains agree" in page.text
     page.set("toggle", "Point estimate", True).settle().set("slider", "Flip", 50)
     assert set(page.view("uncertainty view", "weights").figures["entry"]) == {"trace", "histogram", "correlation"}
     assert "variance" in page.view("uncertainty view", "noise").figures["noise"]
@@ -26,12 +26,12 @@ def test_every_page_draws_every_built_in_set(app, name):
 
 @pytest.mark.parametrize(
     ("page", "button"),
-    [("bases", "Fit now"), ("uncertainty", "Fit with Bayesian"), ("compare", "Race"), ("rank", "Scan")],
+    [("bases", "Fit now"), ("uncertainty", "Fit now"), ("compare", "Race"), ("rank", "Scan")],
 )
 def test_an_empty_page_says_why_and_one_click_fills_it(app, page, button):
     shown = app(page, data="toy")
     assert shown.test.info
-    assert not shown.click(button).settle().settle().test.info
+    assert all("determine" in info.value for info in shown.click(button).settle().settle().test.info)
     assert any(shown.figures.values())
 
 

@@ -58,19 +58,18 @@ def test_references_that_are_already_absorbances_are_left_so(app):
     np.testing.assert_allclose(page.result.bases, TRUE)
 
 
-def test_nothing_leads_to_a_rank_below_their_number(app):
+def test_the_rank_follows_their_number_until_a_lower_one_is_chosen(app):
     one = app("data", method="hals").upload(("one.csv", table(SPECTRA.matrix[:1])))
     assert give_references(one).go("data").prepare("Crop to a range", To=450).fit().result.settings.rank == 3
 
     two_parts = SPECTRA.truth.weights[:, :2] @ TRUE[:2] + np.random.default_rng(0).normal(0, 0.003, (12, 60))
     page = give_references(app("data", method="hals").upload(("two.csv", table(two_parts))))
-    assert page.widget("number_input", "Rank").min == 3
-    page.go("compare").view("comparison", "sweep").set("selectbox", "Setting to sweep", "Rank")
-    assert page.value("multiselect", "Values")[0] == "3"
-    assert not page.click("Run the sweep").settle().test.error
+    assert page.value("number_input", "Rank") == 3
     page.go("rank").set("number_input", "To rank", 3).click("Scan").settle()
     assert not page.offers("Use rank 2")
     assert page.visitor.studies(Scan)[0].result.scores[0].rank == 3
+    assert set(page.go("fit").set("number_input", "Rank", 2).settle().result.settings.use_only) == {0, 1}
+    assert page.go("bases").text.count("(used)") == 2
 
 
 def test_clearing_the_choice_keeps_the_file(app):

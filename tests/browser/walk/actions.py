@@ -10,6 +10,8 @@ from tests.browser.inputs import write_spectra
 _TYPED = {
     "Most steps": ["", "1", "30", "120", "300", "many"],
     "Or type names": ["", "3 to 6", "s2 to s4", "nobody"],
+    "Sample = amount": ["", "1 = 0.4; 2 = 0.1; 3 = 0.7", "s1 = 0.4; s2 to s3 = 0", "s1: much"],
+    "Samples in each run": ["", "4", "6, 6", "7"],
     "Seed": ["0", "1", "20240101"],
     "Samples": ["10", "25", "60"],
     "Channels": ["10", "50", "120"],
@@ -20,7 +22,7 @@ _TYPED = {
 
 
 def write_files(folder):
-    """Returns what to upload as data, as references and as errors."""
+    """Returns what to upload as data, as references, as errors and as amounts."""
     mixtures = nmf.example("mixtures", samples=12, features=80, noise=0.03)
     gappy = np.where(np.random.default_rng(0).uniform(size=(12, 80)) < 0.05, np.nan, mixtures.matrix)
     uneven = mixtures.matrix + np.random.default_rng(0).normal(size=(12, 80)) * (np.arange(80) < 10) * 0.3
@@ -50,7 +52,9 @@ def write_files(folder):
     errors = write_spectra(folder / "mix_errors.csv", matrix=0.02 + 0.05 * np.abs(mixtures.matrix))
     data.append([folder / "mix.csv", errors])
     pure = write_spectra(folder / "pure.csv", ["salt", "sugar", "sand"], mixtures.truth.bases)
-    return data, [pure, pure, pure, folder / "saved.nmf", folder / "broken.png"], [errors, errors, errors, pure]
+    (amounts := folder / "amounts.csv").write_text("sample,salt,chalk\ns0,0.5,0.1\ns1,0.2,\ns5,0.9,0.4\n")
+    references = [pure, pure, pure, folder / "saved.nmf", folder / "broken.png"]
+    return data, references, [errors, errors, errors, pure], [amounts, amounts, folder / "broken.png"]
 
 
 def button(walk, element, control):
@@ -119,6 +123,8 @@ def slider(walk, element, control):
 def upload(walk, element, control):
     if control["label"].startswith("Or a whole"):
         files = walk.subfolder
+    elif "amounts" in control["label"]:
+        files = walk.random.choice(walk.amounts)
     elif "errors" in control["label"].lower():
         files = walk.random.choice(walk.errors)
     else:
@@ -141,6 +147,7 @@ def chart(walk, element, control):
         mouse.down()
         mouse.move(x + reach, y + reach, steps=3)
         mouse.up()
+        walk.tab.page.keyboard.press(walk.random.choice(["Shift", "ArrowLeft", "ArrowDown", "PageDown"]))
 
 
 def scrub(walk, element, control):

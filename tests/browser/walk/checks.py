@@ -11,8 +11,9 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 
 import nmf_core as nmf
-from nmf_ui.controls import METHODS, SETTINGS
+from nmf_ui.controls import METHODS, SETTINGS, in_panel
 from nmf_ui.state.sources import BUILT_IN, BuiltIn
+from nmf_ui.views import downloads
 
 
 def address(tab):
@@ -53,6 +54,7 @@ def controls_and_title(page, query, seen):
     assert (f"run longer, to {int(query.get('longer', 0)):,} steps" in parts) == ("longer" in query)
     assert (f"seed: {shown['seed']}" in parts) == bool(shown["seed"])
     assert [part.split()[0] for part in parts if " known " in part] == ([query["known"]] if "known" in query else [])
+    assert "amounts" in query or not any("given amount" in part for part in parts)
     if page in ("data", "fit"):
         assert re.sub(r"^Yours: | #\d+$", "", values["Data"]) == name
     if page == "data" and query["data"] != "own":
@@ -60,8 +62,11 @@ def controls_and_title(page, query, seen):
         for control in BuiltIn(query["data"]).controls:
             assert float(values[control.label]) == float(query.get(f"data_{control.name}", control.default))
     for key, control in SETTINGS.items() if page == "fit" else ():
-        assert (control.label in values) == control.applies(shown["method"]) or key == "use_known", key
-        if (value := values.get(control.label)) is not None:
+        is_offered = control.applies(shown["method"]) or key in in_panel("amounts")
+        assert (control.label in values) == is_offered or key == "use_known", key
+        if control.is_switch:
+            assert values[control.label] == shown[key], key
+        elif (value := values.get(control.label)) is not None:
             assert (value or "automatic") == control.describe(shown[key]), (key, value, shown[key])
 
 
@@ -77,6 +82,7 @@ def exports(tab, page, query, seen, folder):
         if control.applies(wanted["method"]) and name != "max_iter" and (name, wanted[name]) != ("loss", "auto"):
             assert getattr(run.settings, name) == wanted[name], name
     assert (0 if run.settings.known is None else len(run.settings.known)) == int(query.get("known", 0))
+    assert (run.settings.known_amounts is not None) == ("amounts" in query)
     if query["data"] != "own":
         np.testing.assert_array_equal(run.data.matrix, data_of(query).matrix)
     if "Finished" in seen["status"]:
@@ -92,9 +98,9 @@ def exports(tab, page, query, seen, folder):
         solution = run.posterior().solutions.index([int(n) - 1 for n in re.findall(r"\d+", values["Solution"])])
     table = tab.download("Bases (CSV)")
     assert table == nmf.export.bases_csv(run, solution, by_share)
-    if "Credible level" in values:
-        post = run.posterior(int(values["Credible level"][:-1]) / 100, solution)
-        assert tab.download("Bands of the weights") == nmf.export.bands_csv(post, "weights", by_share)
+    if "Level" in values:
+        shown = downloads.Shown(int(values["Level"][:-1]) / 100, solution, by_share)
+        assert tab.download("Bands of the weights") == shown.bands("weights", run)
     if page == "fit" and not run.data.image_shape and "looking back" not in seen["status"]:
         _chart_matches(tab, table, run.settings.rank)
 

@@ -16,9 +16,9 @@ from tests.browser.walk import actions, checks
 _SURVEY, _STOPWATCH = ((Path(__file__).parent / name).read_text() for name in ("survey.js", "stopwatch.js"))
 #: Choices of view, which nothing but their own control may change.
 _LASTING = {
-    "Credible level",
+    "Level",
     "Ambiguity band",
-    "Subtract the mean",
+    "Subtract the estimate",
     "Largest first",
     "Full speed",
     "Also chart the KKT residual",
@@ -36,7 +36,7 @@ class Walk:
 
     def __init__(self, browser, server, folder, seed):
         self.server, self.relay, self.folder, self.random = server, Relay(server), folder, random.Random(seed)
-        self.uploads, self.references, self.errors = actions.write_files(folder)
+        self.uploads, self.references, self.errors, self.amounts = actions.write_files(folder)
         (subfolder := folder / "day1").mkdir()
         for name in "abc":
             write_spectra(subfolder / f"{name}.csv")
@@ -187,7 +187,9 @@ class Walk:
         seen, self.is_cut_off = self._look(), False
         self.waits.pop()  # a server that has just started is still loading its libraries
         if before[1]["data"] != "own":
-            assert checks.address(self.tab)[1] == {name: value for name, value in before[1].items() if name != "known"}
+            assert checks.address(self.tab)[1] == {
+                name: value for name, value in before[1].items() if name not in ("known", "amounts")
+            }
         return seen
 
     def _revisit(self, page):
@@ -224,9 +226,7 @@ class Walk:
                 for n, line in lines.items()
                 if (own := re.match(r"#\d+ (.* — finished at step \d[\d,]*\d)", line))
             }
-        views = [
-            c.get("value") for c in seen["controls"] if c["label"] in ("Largest first", "Solution", "Credible level")
-        ]
+        views = [c.get("value") for c in seen["controls"] if c["label"] in ("Largest first", "Solution", "Level")]
         if (
             seen["canDownload"]
             and (state := str((page, query, seen["title"], seen["status"], views))) not in self._exported
