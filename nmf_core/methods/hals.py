@@ -24,8 +24,13 @@ class Hals(Tightening):
     settling = 8
     softening = 1e-3
 
+    @property
+    def tightens(self) -> bool:
+        has_residual = min(len(self.problem.samples), len(self.problem.features)) > self.settings.rank
+        return self.problem.model.knowledge.groups is not None and has_residual
+
     @cached_property
-    def volume(self) -> float | None:
+    def volume(self) -> float:
         """Unimodal profiles fit a little more noise with each step that widens the bases, so a penalty holds them.
 
         For white noise it is 0.3 σ² for each sample. Noise that follows patterns is stronger within the bases' span,
@@ -33,8 +38,6 @@ class Hals(Tightening):
         """
         problem, rank = self.problem, self.settings.rank
         samples, features = len(problem.samples) - rank, len(problem.features) - rank
-        if problem.model.knowledge.groups is None or min(samples, features) < 1:
-            return None
         squares = leading_singular(problem, rank + 1, np.random.default_rng(0))[1] ** 2
         variance = max(problem.grid.energy - squares[:rank].sum(), 1e-12 * problem.grid.energy) / (samples * features)
         pattern = max(squares[rank] / (variance * (np.sqrt(samples) + np.sqrt(features)) ** 2), 1)

@@ -24,11 +24,16 @@ _RELUCTANCE = 1e-3  # to turn a profile: what a change counts, against the same 
 _FAINT = 1e-3  # a component that closure has no use for starts with this mean amount
 
 
+def is_informed(problem: Problem, settings: Settings) -> bool:
+    """Whether the start is the tightest fit, which itself begins from the purest samples."""
+    return bool(problem.model.knowledge.kinds) and isinstance(settings.init, str) and settings.init == "auto"
+
+
 def start(problem: Problem, settings: Settings, default: str, rng: np.random.Generator) -> Factors:
     """The start that the settings ask for. With knowledge of the amounts, the default is the tightest fit."""
     if not problem.model.knowledge.kinds:
         return starts.start(problem, settings, default, rng)
-    if isinstance(settings.init, str) and settings.init == "auto":
+    if is_informed(problem, settings):
         return conform(problem, *tightest_fit(problem, settings.rank, settings.seed))
     first = starts.start(problem, settings, default, rng)
     return conform(problem, *first) if isinstance(settings.init, str) else in_gauge(problem, *normalised(*first))
@@ -53,7 +58,10 @@ def conform(problem: Problem, weights: Array, bases: Array) -> Factors:
     """About the same product, in the order, rotation and scale that the knowledge implies."""
     weights, bases = normalised(weights, bases)
     if (amounts := problem.model.knowledge.amounts) is None:
-        return in_gauge(problem, weights, bases)
+        order = np.arange(len(bases))
+        if problem.model.knowledge.groups is not None and problem.model.known is None:  # in order of appearance
+            order = np.argsort(weights @ np.arange(weights.shape[1]) / (weights.sum(axis=1) + 1e-300), kind="stable")
+        return in_gauge(problem, weights[order], bases[order])
     known = amounts[problem.samples].T
     order = _order(problem, weights, known)
     weights, bases = weights[order], bases[order]

@@ -59,7 +59,7 @@ def known_amounts(setup: Setup) -> str:
     used, kept = amounts.in_use(setup.experiment.amounts), set(setup.prepared.kept.tolist())
     cells = {(row, k) for k, column in used for row, _ in column.cells if row in kept}
     numbers = listing([str(k + 1) for k in sorted({k for _, k in cells})])
-    return f"{counted(len(cells), 'given amount')} (component {numbers})" if cells else ""
+    return f"{counted(len(cells), 'given amount')} (component{'s' * (' ' in numbers)} {numbers})" if cells else ""
 
 
 def runs(setup: Setup) -> str:
@@ -71,10 +71,11 @@ def runs(setup: Setup) -> str:
 
 def components(setup: Setup) -> dict[int, str]:
     """Their names before there is a fit."""
-    used, names = setup.references_used, {k: column.title for k, column in amounts.in_use(setup.experiment.amounts)}
-    return {
-        k: Component(k, used[k] if k < len(used) else names.get(k, "")).name for k in range(setup.experiment["rank"])
-    }
+    names = {k: column.title for k, column in amounts.in_use(setup.experiment.amounts)}
+    if setup.known and setup.known.sample_names:
+        names |= dict(enumerate(setup.references_used))
+    parts = [Component(k, names.get(k, "")) for k in range(setup.experiment["rank"])]
+    return {part.index: part.label if part.nickname else part.name for part in parts}
 
 
 def steps_for_known(setup: Setup) -> list[str]:

@@ -120,6 +120,9 @@ def _charts(factor: Factor, shown: Sequence[Component], overlays: Overlays, view
             legend=part is shown[0],
             joined=factor.name == "bases" or is_series or len(estimate) > _MOST_BARS,
         )
+        if part is not shown[-1]:  # they share one axis
+            figures[f"c{k}"]["layout"]["xaxis"]["title"]["text"] = ""
+            figures[f"c{k}"]["layout"]["margin"]["b"] = 22
         if factor.name != "bases":
             figures[f"c{k}"] = components.with_runs(figures[f"c{k}"], factor.positions, *bands.run.runs)
     return figures
@@ -175,7 +178,8 @@ def show(visitor: Visitor, factor: Factor, parts: Sequence[Component]) -> None:
         figures[f"c{k}"] = uncertainty.with_mark(figures[f"c{k}"], float(factor.positions[index]))
     left, right = st.container(key="wide_pair").columns([5, 2])
     with left:
-        height = f"max({(165 if len(shown) <= 4 or not factor.is_pictures else 230) * len(figures)}px, 100vh - 330px)"
+        each = 230 if factor.is_pictures and len(shown) > 4 else 165 if factor.is_pictures else 140
+        height = f"clamp({each * len(figures)}px, 100vh - 330px, {(260 if factor.is_pictures else 190) * max(len(figures), 2)}px)"
         board.show(
             f"bands_{factor.name}", figures, " / ".join(figures), height, clickable="and by keys", subject=subject
         )

@@ -10,13 +10,24 @@ from nmf_core.naming import Component
 from nmf_ui.state.bands import Bands
 from nmf_ui.widgets import plain
 
+_NAMED_IN_FULL = 4  # components; more are listed by their numbers
+
 
 def headline(bands: Bands, parts: Sequence[Component]) -> None:
     """The whole in a sentence, then each of the ``parts`` on show, then what would narrow their bands."""
     outer = bands.outer
     head, _, rest = outer.summary.partition(". ")
     found = [outer.findings[part.index] for part in parts]
-    each = [f"**{plain(own.name)}** is {own.grade}: {own.extent}." for own in found]
+    each = []
+    for grade in dict.fromkeys(own.grade for own in found):
+        mine = [
+            (plain(part.name if len(parts) <= _NAMED_IN_FULL else part.label), own.extent)
+            for part, own in zip(parts, found, strict=True)
+            if own.grade == grade
+        ]
+        if len(parts) > _NAMED_IN_FULL and grade not in ("held", "dead"):  # the words of the first serve for all
+            mine[1:] = [(name, extent.split()[-1]) for name, extent in mine[1:]]
+        each.append(f"**{grade.capitalize()}:** {'; '.join(f'{name}, {extent}' for name, extent in mine)}.")
     remedies = {
         remedy: [str(part.index + 1) for part, own in zip(parts, found, strict=True) if own.remedy == remedy]
         for remedy in filter(None, (own.remedy for own in found))

@@ -57,6 +57,16 @@ def test_files_of_format_1_open_whole_and_go_on(name):
     assert run.advance(30).trace["sigma2"][..., -1].mean() < 3 * run.trace["sigma2"][..., 29].mean()
 
 
+@pytest.mark.parametrize("method", ["hals", "gibbs"])
+def test_files_of_format_3_open_whole_and_go_on(method):
+    path = FILES / f"format-3-{method}.nmf"
+    run = nmf.load(path)
+    np.testing.assert_allclose(run.weights, np.load(path)["weights"], atol=1e-9)
+    assert run.model.knowledge.kinds == ["closure", "unimodal", "known_amounts", "purity"]
+    assert (run.runs[0], run.components()[1].nickname) == (["a", "b"], "B")
+    assert run.advance(30).trace["objective"][..., -1].mean() < 2 * run.trace["objective"][..., 29].mean()
+
+
 def test_a_newer_file_says_so():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("run.json", json.dumps({"format": storage.FORMAT, "version": storage.VERSION + 1}))

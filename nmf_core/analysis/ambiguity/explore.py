@@ -13,9 +13,10 @@ from nmf_core.dataset import Array
 from nmf_core.model.knowledge import DIM, Knowledge
 from nmf_core.threads import spread
 
-_ROUNDS, _STEPS_A_PAIR = 8, 12  # the rounds of a stage, and the steps of a round
+_ROUNDS, _STEPS_A_PAIR = 5, 12  # the rounds of a stage, and the steps of a round
 _STAGES, _MOST_STAGES = 4, 16  # after each, the width is taken. Past the first number, a walk ends once it has settled.
 _WORK = 1e8  # steps × entries of a component, for each start. It takes about a second.
+_MOST_PAIRS = 56  # as at rank 8. Beyond, a walk can settle without having found the corners.
 _STILL_GROWING = 1.1  # a walk has not settled while its later half widens it so much
 
 
@@ -203,7 +204,7 @@ def explore(
         amounts=amounts,
         angles=np.degrees(np.max([each.walker.angles for each in walks], axis=0)).clip(0, 90),
         shares=_shares(terrain, widths[0], _widths(twins)),
-        is_complete=rank == 1 or terrain.held == rank or bool(was_long_enough and has_settled),
+        is_complete=rank == 1 or terrain.held == rank or (was_long_enough and has_settled and pairs <= _MOST_PAIRS),
     )
 
 
@@ -221,6 +222,6 @@ def _shares(terrain: Terrain, widths: Array, doubled: Array) -> Array:
     plane, held = terrain.plane, terrain.held
     direct = 2 * terrain.z * np.sqrt(np.diag(plane.bases.covariance)) * plane.bases.level.mean() / widths
     direct = np.minimum(direct / np.linalg.norm(plane.bases.values, axis=1), 1) * (np.arange(len(widths)) >= held)
-    errors = np.clip(doubled / widths - 1, direct, 1)
+    errors = np.clip(doubled / widths - 1, direct, 1) if held < len(widths) else np.ones(held)
     noise = direct * plane.bases.white_share + (errors - direct) * plane.weights.white_share
     return np.array([noise, 1 - errors, errors - noise])

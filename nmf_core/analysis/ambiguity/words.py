@@ -40,6 +40,12 @@ def degrees(angle: float) -> str:
     return f"{angle:.0f}°" if angle >= 9.95 else f"{max(angle, 0.1):.1f}°"
 
 
+def _extent(angle: float, is_complete: bool) -> str:
+    if not is_complete:
+        return f"uncertain by at least {degrees(angle)}"
+    return f"within {degrees(angle)}" if angle <= ROUGHLY else f"off by up to {degrees(angle)}"
+
+
 def findings(
     result: Result, angles: Array, shares: dict[str, Array], weights: Range, is_dead: Array, is_complete: bool
 ) -> list[Finding]:
@@ -47,32 +53,28 @@ def findings(
     for k, name in enumerate(result.names):
         cause = max(CAUSES, key=lambda each: shares[each][k])
         if is_dead[k]:
-            found.append(
-                Finding(name, "dead", "it carries no signal, so its basis could be anything", cause, "Lower the rank.")
-            )
+            found.append(Finding(name, "dead", "no signal, so its basis could be anything", cause, "Lower the rank."))
             continue
         if k < result.model.held:
             size = weights.width[:, k].mean() / 2 / max(result.weights[:, k].max(), 1e-300)
             grade = "held"
-            extent = (
-                f"its amounts are within ±{max(size, 0.001):.1%} of the largest" if size < 1 else "it may be absent"
-            )
+            extent = f"amounts to ±{100 * max(size, 0.001):.2g}% of its largest" if size < 0.99 else "may be absent"
         else:
             size = angles[k]
             grade = "well determined" if size <= WELL else "roughly determined" if size <= ROUGHLY else "not determined"
-            extent = f"within {degrees(size)}" if is_complete else f"uncertain by at least {degrees(size)}"
+            extent = _extent(size, is_complete)
         found.append(Finding(name, grade, extent, cause, _remedy(result, cause) if size > _EXACT else ""))
     return found
 
 
 def _remedy(result: Result, cause: str) -> str:
     if cause == "noise":
-        return "More samples or less noise would narrow it."
+        return "More samples or less noise would narrow the band."
     if cause == "model":
-        return "A closer fit would narrow it: remove baselines or shifts, or try a higher rank."
+        return "A closer fit would narrow the band: remove baselines or shifts, or add a component."
     knowledge = result.model.knowledge
     unused = ["known spectra", "known amounts"] + ["knowing that nearly pure samples exist"] * (not knowledge.purity)
-    return f"Purer samples would narrow it, and so would {', '.join(unused[:-1])} or {unused[-1]}."
+    return f"Purer samples would narrow the band, and so would {', '.join(unused[:-1])} or {unused[-1]}."
 
 
 def summary(result: Result, found: list[Finding], shares: dict[str, Array], supported: int, is_complete: bool) -> str:

@@ -11,7 +11,7 @@ from nmf_core.dataset import Array
 from nmf_core.methods.descent.optimiser import Optimiser
 from nmf_core.methods.descent.sweep import sweep
 from nmf_core.methods.descent.work import COORDINATE, COST, EXACT, LENGTH, Momentum, Work, accelerate
-from nmf_core.methods.informed import start
+from nmf_core.methods.informed import is_informed, start
 from nmf_core.methods.starts import Factors
 from nmf_core.model.layouts import Layout, pair_count
 from nmf_core.model.problem import Problem
@@ -55,7 +55,7 @@ def search(solver: Optimiser, nanoseconds: float) -> tuple[Array, Factors]:
     if solver.held < len(bases):
         is_one_dead = not (weights.any(axis=1) & bases.any(axis=1)).all()
         starts.append((_with_weakest_restarted(problem, weights, bases), 0.999 if is_one_dead else 0.99))
-        if nanoseconds > _STEPS_FOR_AN_SVD * solver.cost:
+        if nanoseconds > _STEPS_FOR_AN_SVD * solver.cost and not is_informed(problem, solver.settings):
             starts.append((_fresh(solver, "spa"), 0.8))
         if nanoseconds > _STEPS_FOR_MORE_STARTS * solver.cost:
             starts += [(_fresh(solver, "nndsvd"), 0.5), (_fresh(solver, "random"), 0.5)]

@@ -5,6 +5,7 @@ shrink W.
 """
 
 import math
+from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
@@ -73,15 +74,19 @@ def _steps(
 
 
 class Tightening(Watched):
-    """Extrapolated coordinate descent, with the penalty if it has a ``volume``."""
+    """Extrapolated coordinate descent, with the penalty if it ``tightens``."""
 
     extrapolates = True
     softening = 0.1  # δ, over the bases' mean squared length
 
     @property
-    def volume(self) -> float | None:
+    def tightens(self) -> bool:
+        return True
+
+    @property
+    @abstractmethod
+    def volume(self) -> float:
         """The penalty's strength, on the scale of the option of that name."""
-        return None
 
     @cached_property
     def penalty(self) -> Array:
@@ -89,19 +94,19 @@ class Tightening(Watched):
         return np.array([0.0, 1.0])
 
     def steps(self, work: Work, traces: Array) -> None:
-        if self.volume is None:
+        if not self.tightens:
             extrapolated_steps(self.data, work, self.momentum, traces)
             return
         scratch = np.zeros((4, self.settings.rank, self.settings.rank))
         _steps(self.data, work, self.bases, self.momentum, self.penalty, scratch, traces)
 
     def _weight_for(self, objective: float) -> float:
-        return float((self.volume or 0) * 0.3 * objective / self.work.penalty_scale / self.settings.rank)
+        return float(self.volume * 0.3 * objective / self.work.penalty_scale / self.settings.rank)
 
     def settled(self, traces: Array) -> None:
         """The error that the plain first steps reached sets λ."""
         super().settled(traces)
-        if self.volume is None:
+        if not self.tightens:
             return
         bases = self.current()[1]
         sums = np.maximum(bases.sum(axis=1), 1e-60)
@@ -114,10 +119,10 @@ class Tightening(Watched):
     def retune(self, twin: Optimiser, traces: Array, found_traces: Array) -> bool:
         """If the first steps were far from the best error, λ is too large and keeps the fit from it."""
         best = found_traces[OBJECTIVE]
-        if traces[OBJECTIVE] <= 1.5 * best or self.penalty[0] <= 1.5 * self._weight_for(best):
+        if not self.tightens or traces[OBJECTIVE] <= 1.5 * best or self.penalty[0] <= 1.5 * self._weight_for(best):
             return False
         twin.settled(found_traces)
         return True
 
     def tuning(self) -> dict[str, Array]:
-        return {} if self.volume is None else {"penalty": self.penalty}
+        return {"penalty": self.penalty} if self.tightens else {}
