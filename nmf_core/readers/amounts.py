@@ -1,6 +1,7 @@
 """A table of known amounts: a column for each component, and a row for some or all of the samples."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,15 @@ from nmf_core.readers.tables.cells import POINT, spell
 
 MOST_CELLS = 2_000_000
 _OF_NAMES = re.compile(r"(sample|spectrum|file)?[ _]?(name|id|index|number|no\.?|#)?", re.IGNORECASE)
+_TOO_LITTLE = re.compile(r"[<>≤~]|(n\.?d|b\.?d\.?l|lo[dq]|absent|none|trace)\b", re.IGNORECASE)  # words for an amount
 
 
 def read_amounts(source: Any, data: Dataset) -> dict[str, Array]:
     """For each column's name, an amount for each of the data's samples, with NaN where it is unknown.
 
     The first column may name the samples, or hold one of the data's labels. Without it, the table needs a row for
-    every sample, in order. It may also lie on its side. Columns without a name are "column 1" and so on.
+    every sample, in order. It may also lie on its side. Columns of remarks are passed over.
+    Columns without a name are "column 1" and so on.
     """
     files = gather(source)[1]
     if len(files) != 1:
@@ -28,7 +31,7 @@ def read_amounts(source: Any, data: Dataset) -> dict[str, Array]:
     with naming(files[0].name):
         spaced, is_written = _table(files[0])
         table = spaced[is_written]
-        named = next((side for side in (table, table.T) if _keys(side, data)), None)
+        named = next((side for side in _with_each_first(table) if _keys(side, data)), None)
         # An empty row is a sample of which nothing is known only if the rows would be too few without it.
         is_short = len(table) - any(map(_is_word, table[0])) < len(data.matrix) <= len(spaced)
         columns = _in_order([spaced if is_short else table, table.T], data) if named is None else _by_name(named, data)
@@ -50,13 +53,21 @@ def _table(file: File) -> tuple[Array, Array]:
     def row(index: int) -> list[str]:
         return (cells.row(index) + [""] * width)[:width]
 
-    while len(used) > 1 and _is_title(row(used[0]), row(used[1])):
+    while len(used) > 1 and (row(used[0])[0].startswith("# ") or _is_title(row(used[0]), row(used[1]))):
         del used[0]
     rows = [row(index) for index in range(used[0], used[-1] + 1)]
     table = np.array(rows, object).reshape(len(rows), width)
     filled = np.flatnonzero((table != "").any(axis=0))
     has_margin = any(map(_is_word, table[:, filled[0]]))  # before a column of numbers, an empty one is unknown amounts
     return table[:, filled[0] * has_margin :], cells.reach[used[0] : used[-1] + 1] > 0
+
+
+def _with_each_first(table: Array) -> Iterator[Array]:
+    """The table and its transpose, and then the table with each other column of words moved to the front."""
+    yield from (table, table.T)
+    for j in range(1, table.shape[1]):
+        if _is_word(table[-1, j]) or (table[0, j] and _OF_NAMES.fullmatch(table[0, j])):
+            yield np.c_[table[:, j], np.delete(table, j, axis=1)]
 
 
 def _is_word(cell: str) -> bool:
@@ -122,7 +133,15 @@ def _in_order(sides: list[Array], data: Dataset) -> dict[str, Array]:
     return _columns(*max(readings, key=lambda reading: reading[0])[1:])
 
 
+def _is_remarks(column: Array) -> bool:
+    cells = [cell for cell in column if cell]
+    return bool(cells) and all(_is_word(cell) and not _TOO_LITTLE.match(cell) for cell in cells)
+
+
 def _columns(header: Array | None, body: Array) -> dict[str, Array]:
+    if header is not None:
+        is_wanted = [not _is_remarks(column) for column in body.T]
+        header, body = header[is_wanted], body[:, is_wanted]
     for cell in filter(_is_word, body.ravel()):
         raise InputError(f"“{cell:.60}” is not a number. Write 0 for an absent component, or leave the cell empty.")
     values = np.where(body == "", "nan", body).astype(float)

@@ -178,8 +178,8 @@ def show(visitor: Visitor, factor: Factor, parts: Sequence[Component]) -> None:
         figures[f"c{k}"] = uncertainty.with_mark(figures[f"c{k}"], float(factor.positions[index]))
     left, right = st.container(key="wide_pair").columns([5, 2])
     with left:
-        each = 230 if factor.is_pictures and len(shown) > 4 else 165 if factor.is_pictures else 140
-        height = f"clamp({each * len(figures)}px, 100vh - 330px, {(260 if factor.is_pictures else 190) * max(len(figures), 2)}px)"
+        least, most = (140, 190) if not factor.is_pictures else (165, 260) if len(shown) <= 4 else (230, 260)  # pixels
+        height = f"clamp({least * len(figures)}px, 100vh - 330px, {most * max(len(figures), 2)}px)"
         board.show(
             f"bands_{factor.name}", figures, " / ".join(figures), height, clickable="and by keys", subject=subject
         )

@@ -133,9 +133,9 @@ def _dialect(lines: list[str], decimal: str | None) -> tuple[str, str | None]:
 
 def _numbers_in(line: str, separator: str) -> tuple[list[str], float]:
     """The cells of a line that are numbers, and their share of its cells."""
-    cells = _unquote(line, separator).split(None if separator == " " else separator)
-    cells = [cell.replace(SHIELD, separator).strip() for cell in cells if cell.strip()]
+    parts = _unquote(line, separator).split(None if separator == " " else separator)
+    cells = [cell.replace(SHIELD, separator).strip() for cell in parts if cell.strip()]
     # Between other separators, a comma is part of a number only if some separator is there to see.
-    patterns = (POINT, COMMA) if len(cells) > 1 or "," not in line or '"' in line else ()
+    patterns = (POINT, COMMA) if len(parts) > 1 or "," not in line or '"' in line else ()
     numbers = [cell for cell in cells if any(pattern.match(cell) for pattern in patterns)]
     return numbers, len(numbers) / max(len(cells), 1)

@@ -24,6 +24,7 @@ def read(text, data=NAMED, name="amounts.csv"):
         "Assays of May\n\nname\tsalt\tsugar\nmix a\t0.5\t0\nb\t\t\n007\t2.25\tn/a\n",
         "Assays, by ion chromatography\n,salt,sugar\nMix A,0.5,0\n007,2.25,\n",
         ",,,\n,sample,salt,sugar\n,Mix A,0.5,0\n,007,2.25,\n",
+        "# Exported: May\n# By: LIMS, v2\nsalt,sample,remark,sugar\n0.5,Mix A,checked,0\n2.25,007,,\n",
         "time,salt,sugar\n2,2.25,\n0.5,0.5,0\n",
         "salt,sugar\n0.5,0\nNA,NA\n2.25,\n",
         "salt,sugar\n0.5,0\n,\n2.25,\n",
@@ -43,6 +44,7 @@ def test_a_workbook_and_tables_without_names():
     book.save(file := io.BytesIO())
     np.testing.assert_equal(read(file.getvalue(), BARE, "A.XLSX"), WANTED)
     np.testing.assert_equal(read("1,4\n2,5\n3,6.5\n", BARE), {"column 1": [1, 2, 3], "column 2": [4, 5, 6.5]})
+    np.testing.assert_equal(read("a,b\n1.5,\n,2\n3,\n", BARE), {"a": [1.5, NAN, 3], "b": [NAN, 2, NAN]})
     np.testing.assert_equal(read("salt\n1.5\n\n3\n", BARE), {"salt": [1.5, NAN, 3]})
 
 
