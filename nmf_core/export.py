@@ -106,10 +106,11 @@ def ambiguity_csv(
 
 
 def areas_csv(run: Run, level: float = 0.95, solution: int = 0, by_share: bool = False) -> bytes:
-    """A row for each run: the area under each profile, and under both ends of its band. See ``Run.areas``."""
-    factor = "amounts" if all(run.amount_units) else "weights"
+    """A row for each run: the areas under any amounts and under the weights, and under both ends of their bands."""
     columns = {
-        f" area of {factor}{end}": run.areas(values) for end, values in _with_band(run, factor, level, solution).items()
+        f" area of {factor}{end}": run.areas(values)
+        for factor in ["amounts"] * any(run.amount_units) + ["weights"]
+        for end, values in _with_band(run, factor, level, solution).items()
     }
     return _table(run.components(solution, by_share), {"Run": run.runs[0]}, columns)
 

@@ -7,30 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from nmf_core.dataset import Array, Dataset, as_dataset
+from nmf_core.dataset import Array, as_dataset
 from nmf_core.errors import InputError
-from nmf_core.matching import normalised, on_axis
+from nmf_core.matching import normalised
 from nmf_core.methods.base import CHAINS_CONVERGED, CONVERGED, EXACT_FIT, Solver
+from nmf_core.methods.placing import on_data
 from nmf_core.methods.settings import Settings
 from nmf_core.model import Model
-from nmf_core.model.library import best_matches
 from nmf_core.options import MAX_STEPS
 from nmf_core.threads import cores
 
 _SLICE = 3e8  # nanoseconds of compiled code at a time, so that Ctrl-C is heard
-
-
-def on_data(settings: Settings, data: Dataset) -> Settings:
-    """With any known spectra as rows on the data's features, and if they outnumber the components, the best chosen."""
-    if settings.known is None:
-        return settings
-    names, known = getattr(settings.known, "sample_names", settings.known_names), on_axis(settings.known, data)
-    used = settings.use_only
-    if used is None and len(known) > settings.rank and settings.use_known != "match":
-        used = best_matches(known, data.matrix, settings.rank)
-    if used and max(used) >= len(known):
-        raise InputError(f"use_only names spectrum {max(used)}, but there are {len(known)}, counted from 0.")
-    return settings.but(known=known, known_names=names, use_only=used)
 
 
 class Loop:

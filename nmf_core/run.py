@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from nmf_core.methods.gibbs.method import Gibbs
 
 _DEAD = 1e-9  # of the signal: a share that only rounding or the floor of the multiplicative rule keeps above zero
+_POOR_FIT = 0.2  # a relative error that few spectrometers' noise reaches
 _FEWEST_SWEEPS = 8  # diagnostics need four draws after warm-up, which is half of a short run
 
 
@@ -90,7 +91,7 @@ class Run(Loop):
     @property
     def amount_units(self) -> list[str | None]:
         """For each component, what its amounts are; None if it has none."""
-        return amounts.units(self.model, self.settings.rank)
+        return amounts.units(self.data, self.model, self.settings.rank)
 
     def components(self, solution: int = 0, by_share: bool = False) -> list[naming.Component]:
         """The components as pages and exports name them: by number, or with the largest share first."""
@@ -220,6 +221,15 @@ class Run(Loop):
             names = naming.reference_names(self.settings)
             chosen = listing([names[i] for i in used], 12) if used else "none"
             notes.append(f"Of the {len(names):,} known spectra, the fit uses {chosen}. The others are only compared.")
+        if amounts.AFTER_NORMALISING in self.amount_units:
+            notes.append(
+                "The samples were normalised, so amounts compare only within one. Leave that step out for multiples."
+            )
+        if self.finished and self.model.held == self.settings.rank and self.relative_error > _POOR_FIT:
+            notes.append(
+                f"The held spectra leave {self.relative_error:.0%} of the data unexplained. "
+                "Unless that is noise, one is missing."
+            )
         if self.steps and self.finished and (check := self.check_knowledge()) and check.contradicted:
             notes.append(str(check))
         return [*notes, self._dead_note()] if self.steps and len(self.dead) else notes

@@ -14,7 +14,8 @@ import numpy as np
 from nmf_core.dataset import Array, Dataset, Truth
 from nmf_core.errors import InputError
 from nmf_core.limits import MAX_ENTRIES
-from nmf_core.loop import Loop, on_data
+from nmf_core.loop import Loop
+from nmf_core.methods.placing import on_data
 from nmf_core.methods.settings import Settings
 from nmf_core.model import Model
 from nmf_core.model.spikes import NO_SPIKES

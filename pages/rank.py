@@ -8,7 +8,12 @@ from nmf_ui.state.studies import Scan
 from nmf_ui.views import scan, studies
 
 visitor = session.visitor()
-if shown := scan.controls(visitor):
+shown, setup = scan.controls(visitor), visitor.setup
+if setup.experiment.knowledge or (setup.spectra_used and not Scan.known_in(setup)):
+    st.caption(
+        "A scan does not use what you know of the amounts, or a library's best matches. Both depend on the rank."
+    )
+if shown:
     scan.findings(shown)
 else:
     st.info(

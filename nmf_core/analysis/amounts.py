@@ -2,20 +2,23 @@
 
 import numpy as np
 
-from nmf_core.dataset import Array
+from nmf_core.dataset import Array, Dataset
 from nmf_core.model import Model
 from nmf_core.model.problem import Problem
 
+AFTER_NORMALISING = "relative, after normalising"
 
-def units(model: Model, rank: int) -> list[str | None]:
+
+def units(data: Dataset, model: Model, rank: int) -> list[str | None]:
     """For each component, what its amounts are, or None if it has none."""
-    calibrated = model.knowledge.calibrated(rank)
     if model.knowledge.closure:
         return ["fraction"] * rank
-    return [
-        "units of the known amounts" if calibrated[k] else "multiples of its reference" if k < model.held else None
-        for k in range(rank)
-    ]
+    is_normalised = any(step["step"] == "normalise" for step in data.preparation)
+    of_held, calibrated = (
+        AFTER_NORMALISING if is_normalised else "multiples of its reference",
+        model.knowledge.calibrated(rank),
+    )
+    return ["units of the known amounts" if calibrated[k] else of_held if k < model.held else None for k in range(rank)]
 
 
 def amounts(problem: Problem, weights: Array) -> Array | None:

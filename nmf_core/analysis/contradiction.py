@@ -14,6 +14,7 @@ _STEPS = 80  # of each refit, which starts from the run's own factors
 #: A rise in the misfit, over what noise would give, from which it counts if it is ``_VISIBLE``, and from which it
 #: counts however small, as one wrong assay among hundreds of samples is.
 _SIGNIFICANT, _GLARING = 3.0, 30.0
+_GROSS = 0.4  # of the residual: no error of the model excuses that
 _VISIBLE = 0.1  # of the residual. Real totals and assays drift, so knowledge that is right costs a few percent.
 
 
@@ -31,7 +32,7 @@ class KnowledgeCheck:
     def __str__(self) -> str:
         by = f"{1 + self.rise:,.1f} times as large" if self.rise >= 1 else f"{self.rise:.1%} larger"
         if not self.contradicted:
-            return f"The data agree with what you know, which makes the residual {by}."
+            return f"The data do not contradict what you know, which makes the residual {by}."
         what = listing([KINDS[kind] for kind in self.contradicted])
         return f"The data contradict {what}. That makes the residual {by}, and the fit and its bands still assume it."
 
@@ -58,7 +59,8 @@ def check_knowledge(result: Result) -> KnowledgeCheck | None:
     }
     plane = plane_of(result, np.arange(rank))
     expected = free / plane.spare * plane.hidden * sum(fixed[kind] for kind in knowledge.kinds)
-    if excess <= (_SIGNIFICANT if rise > _VISIBLE else _GLARING) * expected:
+    is_gross = rise > _GROSS and excess > _SIGNIFICANT * expected / plane.hidden
+    if excess <= (_SIGNIFICANT if rise > _VISIBLE else _GLARING) * expected and not is_gross:
         return KnowledgeCheck(float(rise), [])
     blamed = [kind for kind in knowledge.kinds if misfit(knowledge.without(kind)) - free < excess / 2]
     return KnowledgeCheck(float(rise), blamed or knowledge.kinds)

@@ -13,7 +13,8 @@ from nmf_core.analysis import evidence
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.dataset import Array, as_dataset
 from nmf_core.errors import InputError
-from nmf_core.loop import Loop, on_data
+from nmf_core.loop import Loop
+from nmf_core.methods.placing import on_data
 from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import leading_singular
 from nmf_core.model import Model

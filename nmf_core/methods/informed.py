@@ -4,6 +4,7 @@ A few known amounts can fix the rotation of all components, but steps would find
 sample resists. So the start is turned there at once.
 """
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from nmf_core.model.problem import Problem
 _TIGHTEST_STEPS = 120  # of minimum volume, by when its cone has closed around the data
 _TIGHTEST_VOLUME = 3.0  # above the default, since a fit widens bases that are too tight, but not the reverse
 _TRIAL_STEPS = 10  # after which a turned start is compared with the one that was only put in order
+_MOST_SWAPS = 6  # every pair at rank 4
 _RELUCTANCE = 1e-3  # to turn a profile: what a change counts, against the same miss of a known amount
 _FAINT = 1e-3  # a component that closure has no use for starts with this mean amount
 
@@ -62,32 +64,56 @@ def conform(problem: Problem, weights: Array, bases: Array) -> Factors:
         if problem.model.knowledge.groups is not None and problem.model.known is None:  # in order of appearance
             order = np.argsort(weights @ np.arange(weights.shape[1]) / (weights.sum(axis=1) + 1e-300), kind="stable")
         return in_gauge(problem, weights[order], bases[order])
-    known = amounts[problem.samples].T
-    order = _order(problem, weights, known)
-    weights, bases = weights[order], bases[order]
-    turn = _turn(weights, known, problem.model.held)
+    orders = _orders(problem, weights, amounts[problem.samples].T)
+    return min((tried(problem, weights[order], bases[order]) for order in orders), key=lambda each: each[0])[1]
+
+
+def tried(problem: Problem, weights: Array, bases: Array) -> tuple[float, Factors]:
+    """A start with the components in this order, turned to the known amounts or not, and the misfit it leads to."""
+    known, held = np.asarray(problem.model.knowledge.amounts)[problem.samples].T, problem.model.held
+    turn = _turn(weights, known, held)
     turned = np.maximum(turn @ weights, 0), np.maximum(np.linalg.pinv(turn).T @ bases, 0)
-    turned[1][: problem.model.held] = bases[: problem.model.held]
+    turned[1][:held] = bases[:held]
     firsts = [in_gauge(problem, *factors) for factors in ((weights, bases), normalised(*turned))]
-    return min(firsts, key=lambda first: problem.error(*quick_fit(problem, len(bases), "hals", _TRIAL_STEPS, first)))
+    errors = [problem.error(*quick_fit(problem, len(bases), "hals", _TRIAL_STEPS, first)) for first in firsts]
+    return min(errors), firsts[int(np.argmin(errors))]
 
 
-def _order(problem: Problem, weights: Array, known: Array) -> Array:
-    """For each row of ``known``, the component whose profile is most like it. Known spectra keep their places."""
-    from scipy.optimize import linear_sum_assignment
-
-    named = 0 if problem.model.known is None else len(problem.model.known)
+def _misses(problem: Problem, weights: Array, known: Array) -> Array:
+    """(rank, rank): how unlike each row of ``known`` each component's profile is."""
     is_known, amounts = ~np.isnan(known), np.nan_to_num(known)
     profiles = weights / (weights.max(axis=1, keepdims=True) + 1e-300)
     if problem.model.knowledge.closure:
         profiles = problem.knowing(Knowledge(closure=True)).amount_scales(weights)[:, None] * weights
     squares, products, sizes = is_known @ (profiles**2).T, amounts @ profiles.T, (amounts**2).sum(axis=1)[:, None]
     if problem.model.knowledge.closure:
-        misses = squares - 2 * products
-    else:  # each profile at the scale that suits best; among equals, the one that is strongest there
-        unlike = 1 - products**2 / (squares * sizes + 1e-300) - 1e-3 * squares / (is_known.sum(axis=1)[:, None] + 1)
-        misses = np.where(sizes > 0, unlike, squares / (is_known.sum(axis=1)[:, None] + 1e-300))
-    return np.r_[np.arange(named), named + linear_sum_assignment(misses[named:, named:])[1]]
+        return squares - 2 * products
+    # Each profile at the scale that suits best; among equals, the one that is strongest there.
+    unlike = 1 - products**2 / (squares * sizes + 1e-300) - 1e-3 * squares / (is_known.sum(axis=1)[:, None] + 1)
+    return np.where(sizes > 0, unlike, squares / (is_known.sum(axis=1)[:, None] + 1e-300))
+
+
+def swaps(problem: Problem, weights: Array) -> list[Array]:
+    """The likeliest orders in which a component with known amounts changes places. Known spectra keep theirs."""
+    known = np.asarray(problem.model.knowledge.amounts)[problem.samples].T
+    misses, has_any = _misses(problem, weights, known), ~np.isnan(known).all(axis=1)
+    pairs = [pair for pair in combinations(range(_named(problem), len(weights)), 2) if has_any[list(pair)].any()]
+    pairs.sort(key=lambda pair: misses[pair].item() + misses[pair[::-1]].item() - np.diag(misses)[list(pair)].sum())
+    return [np.array([{k: c, c: k}.get(i, i) for i in range(len(weights))]) for k, c in pairs[:_MOST_SWAPS]]
+
+
+def _named(problem: Problem) -> int:
+    return 0 if problem.model.known is None else len(problem.model.known)
+
+
+def _orders(problem: Problem, weights: Array, known: Array) -> list[Array]:
+    """The one that suits the known amounts best; and if those are too few to be sure, its neighbours."""
+    from scipy.optimize import linear_sum_assignment
+
+    named, counts = _named(problem), (~np.isnan(known)).sum(axis=1)
+    best = np.r_[np.arange(named), named + linear_sum_assignment(_misses(problem, weights, known)[named:, named:])[1]]
+    is_sure = ((counts == 0) | (counts > 2 * len(weights))).all()
+    return [best, *([] if is_sure else (best[swap] for swap in swaps(problem, weights[best])))]
 
 
 def _turn(weights: Array, known: Array, held: int) -> Array:

@@ -17,9 +17,11 @@ class Settings:
     def __init__(self, rank: int, method: str = "mu", **options: Any) -> None:
         declared, given = registry.options(), {"rank": rank, "method": method} | options
         table: Any = given.get("known_amounts")
-        if hasattr(table, "keys"):  # a DataFrame or a dict, whose columns have names
-            names = [name if isinstance(name, str) and not name.startswith("column ") else "" for name in table]
-            given = {"amount_names": names} | given
+        if hasattr(table, "keys"):  # a DataFrame, a Series or a dict, whose columns have names
+            titles = [table.name] if getattr(table, "ndim", 2) == 1 else table
+            names = [name if isinstance(name, str) and not name.startswith("column ") else "" for name in titles]
+            rows = list(getattr(table, "index", ()))
+            given = {"amount_names": names, "amount_rows": () if rows == list(range(len(rows))) else rows} | given
         for name in given.keys() - declared:
             close = difflib.get_close_matches(name, declared, n=1)
             raise InputError(f"There is no option {name!r}. Use {' '.join(close) or 'one of ' + ', '.join(declared)}.")

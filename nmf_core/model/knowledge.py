@@ -37,6 +37,14 @@ class Knowledge:
     @classmethod
     def of(cls, data: Dataset, settings: Any) -> "Knowledge":
         amounts, notes = _amounts(data, settings.known_amounts, settings.rank), []
+        if amounts is not None:
+            is_blank = ~np.nan_to_num(data.matrix[rows := np.flatnonzero((amounts > 0).any(axis=1))]).any(axis=1)
+            amounts[rows[is_blank]] = np.nan
+            names = [data.sample_name(row) for row in rows[is_blank][:3].tolist()]
+            notes += [f"The known amounts of blank samples are not used: {', '.join(names)}."] * bool(names)
+            amounts = None if np.isnan(amounts).all() else amounts
+        if amounts is not None and _is_too_few(amounts, settings):
+            notes.append("A single known amount cannot tell which component it is of. Give amounts for more samples.")
         if settings.groups is not None and not settings.unimodal:
             notes.append("The runs are marked, but they change the fit only if profiles have one maximum.")
         if settings.closure and amounts is not None:
@@ -44,6 +52,8 @@ class Knowledge:
         if settings.purity and len(data.matrix) < settings.rank:
             raise InputError(f"{settings.rank} components cannot each be nearly pure in {len(data.matrix)} sample(s).")
         groups = runs(data, settings.groups)[1]
+        if settings.unimodal and settings.groups is not None and np.bincount(groups).max() < 3:
+            raise InputError("No run has three samples, so one maximum in each says nothing. Mark the runs otherwise.")
         if settings.unimodal and amounts is not None:
             _check_valleys(data, amounts, groups)
         return cls(settings.closure, groups if settings.unimodal else None, amounts, settings.purity, tuple(notes))
@@ -110,6 +120,13 @@ def _amounts(data: Dataset, given: Array | None, rank: int) -> Array | None:
             f"Component {k + 1} is known to be absent from every sample. Leave it out, or leave cells empty."
         )
     return None if np.isnan(amounts).all() else amounts
+
+
+def _is_too_few(amounts: Array, settings: Any) -> bool:
+    has_spectra = settings.known is not None and settings.use_known != "match"
+    free = amounts[:, len(settings.known if settings.use_only is None else settings.use_only) if has_spectra else 0 :]
+    is_single = ((~np.isnan(free)).sum(axis=0) == 1) & (free > 0).any(axis=0)
+    return free.shape[1] > 1 and not settings.closure and bool(is_single.any())
 
 
 def _check_valleys(data: Dataset, amounts: Array, groups: Array) -> None:

@@ -38,9 +38,9 @@ def _amounts(known: Array, rows: Array) -> Array:
 
 
 def shares(known: Array, matrix: Array) -> Array:
-    """(known spectra,): each one's part of the signal that they explain together."""
-    signal = _amounts(unit(known), _rows(matrix)).sum(axis=0) * unit(known).sum(axis=1)
-    return signal / (signal.sum() or 1)
+    """(known spectra,): each one's part of the data's signal, when all are fitted together."""
+    signal = _amounts(unit(known), rows := _rows(matrix)).sum(axis=0) * unit(known).sum(axis=1)
+    return signal / (max(signal.sum(), rows.sum()) or 1)
 
 
 def best_matches(known: Array, matrix: Array, rank: int) -> tuple[int, ...]:

@@ -52,6 +52,8 @@ def _known_amounts(value: Any) -> Array:
     table = as_matrix(value, "The known amounts").copy()
     if np.isinf(table).any() or (table < 0).any():
         raise InputError("The known amounts must be zero or more, or NaN (an empty cell) where they are unknown.")
+    if ((table > 1e60) | ((table > 0) & (table < 1e-60))).any():
+        raise InputError("Some known amounts are too extreme to square. Give them in another unit.")
     return table
 
 
@@ -95,6 +97,7 @@ KNOWLEDGE = (
         convert=partial(_switch, "closure"),
         panel="amounts",
     ),
+    Option("amount_rows", "Their samples", (), "Of the rows of known amounts.", convert=lambda v: tuple(map(str, v))),
     Option("amount_names", "Their names", (), "Of the columns of known amounts.", convert=lambda v: tuple(map(str, v))),
     Option("groups", "Runs", None, "The name of a label, or a value for each sample.", convert=_groups),
 )
@@ -184,5 +187,5 @@ SPARSITY = tuple(
 )
 
 #: The names of those that speak of the amounts, and of all.
-OF_AMOUNTS = frozenset({"closure", "groups", "amount_names", *(option.name for option in CONSTRAINTS)})
+OF_AMOUNTS = frozenset({"closure", "groups", "amount_names", "amount_rows", *(option.name for option in CONSTRAINTS)})
 NAMES = frozenset(option.name for option in (*LIKELIHOOD, *KNOWLEDGE, *CONSTRAINTS, UNEVEN_NOISE, *PRIORS, *SPARSITY))

@@ -277,7 +277,7 @@ class Problem:
     def amount_scales(self, weights: Array) -> Array:
         """(rank,): the amount in a working weight of one, for bases of unit length; NaN where that is not defined.
 
-        Known amounts set it, else a held reference, else that the amounts sum to one.
+        Known amounts set it, else a held reference. Under closure, that sets it for all that are not held.
         """
         from scipy.optimize import nnls
 
@@ -288,8 +288,9 @@ class Problem:
         is_open: Any = np.ones(len(self.samples), bool)  # to closure, which leaves wholly known samples as they are
         if knowledge.amounts is not None:
             known, is_open = np.nan_to_num(knowledge.amounts.T), np.isnan(knowledge.amounts).any(axis=1)
+            is_calibrated = ~np.isnan(scales) | (not knowledge.closure)  # closure has every sample to go by
             products = (known * weights).sum(axis=1)
-            np.divide((known**2).sum(axis=1), products, out=scales, where=products > 0)
+            np.divide((known**2).sum(axis=1), products, out=scales, where=(products > 0) & is_calibrated)
         if knowledge.closure and (unset := np.isnan(scales)).any():
             rows = weights[:, is_open if is_open.any() else ~is_open]
             scales[unset] = nnls(rows[unset].T, 1 - scales[~unset] @ rows[~unset], maxiter=100 * len(rows))[0]

@@ -11,10 +11,12 @@ from nmf_core.errors import InputError
 from nmf_core.readers.choosing import READERS
 from nmf_core.readers.files import File, gather, naming
 from nmf_core.readers.formats import text, workbook
+from nmf_core.readers.options import Ambiguous
 from nmf_core.readers.tables.cells import POINT, spell
 
 MOST_CELLS = 2_000_000
-_OF_NAMES = re.compile(r"(sample|spectrum|file)?[ _]?(name|id|index|number|no\.?|#)?", re.IGNORECASE)
+_OF_NAMES = re.compile(r"(sample|spectrum|file)?[ _]?(name|id|index|number|(?-i:[Nn]o)\.?|#)?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]?(%|[wv]t? ?%|pp[mbt]|a\.?u\.?|[mµμunk]?(M|mol|g|l|L)([/ ].{1,8})?)[)\]]?")
 _TOO_LITTLE = re.compile(r"[<>≤~]|(n\.?d|b\.?d\.?l|lo[dq]|absent|none|trace)\b", re.IGNORECASE)  # words for an amount
 
 
@@ -30,11 +32,15 @@ def read_amounts(source: Any, data: Dataset) -> dict[str, Array]:
         raise InputError("Give the known amounts as one file of text, or one workbook.")
     with naming(files[0].name):
         spaced, is_written = _table(files[0])
-        table = spaced[is_written]
+        table = _without_index(spaced[is_written], data)
         named = next((side for side in _with_each_first(table) if _keys(side, data)), None)
         # An empty row is a sample of which nothing is known only if the rows would be too few without it.
-        is_short = len(table) - any(map(_is_word, table[0])) < len(data.matrix) <= len(spaced)
-        columns = _in_order([spaced if is_short else table, table.T], data) if named is None else _by_name(named, data)
+        needed = len(data.matrix) + _has_header(table)
+        is_short = len(table) < needed <= len(spaced) and not is_written[needed:].any()
+        sides = [spaced[:needed] if is_short else table, table.T]
+        columns = _in_order(sides, data) if named is None else _by_name(named, data)
+        axes = {name.casefold() for name, values in data.labels.items() if _rises(values)}
+        columns = {name: column for name, column in columns.items() if name.casefold() not in axes} or columns
         for name in (name for name, column in columns.items() if (column < 0).any()):
             raise InputError(f"“{name}” has negative amounts. Write 0 where a component is absent.")
         return columns
@@ -43,7 +49,12 @@ def read_amounts(source: Any, data: Dataset) -> dict[str, Array]:
 def _table(file: File) -> tuple[Array, Array]:
     """The cells as text, without empty margins and titles; and the rows that hold anything, if only "NA"."""
     is_workbook = READERS.get(file.suffix) is workbook.read_workbook
-    cells = workbook.first_sheet(file) if is_workbook else text.read_cells(file, None)
+    try:
+        cells = workbook.first_sheet(file) if is_workbook else text.read_cells(file, None)
+    except Ambiguous as doubt:
+        raise InputError(
+            f"{doubt.args[0]} Write the amounts with decimal points, and no marks for thousands."
+        ) from None
     used, width = np.flatnonzero(cells.reach).tolist(), int(cells.reach.max(initial=0))
     if np.isnan(cells.values).all():
         raise InputError("It holds no amounts. Give numbers, and leave a cell empty where none is known.")
@@ -53,13 +64,18 @@ def _table(file: File) -> tuple[Array, Array]:
     def row(index: int) -> list[str]:
         return (cells.row(index) + [""] * width)[:width]
 
+    first = used[0]
     while len(used) > 1 and (row(used[0])[0].startswith("# ") or _is_title(row(used[0]), row(used[1]))):
         del used[0]
-    rows = [row(index) for index in range(used[0], used[-1] + 1)]
+    if used[0] > first and width == 2 and not is_workbook and all(map(str.isdigit, np.ravel([row(i) for i in used]))):
+        raise InputError("Its commas could mark decimals or part two columns. Name each column, or use decimal points.")
+    has_units = len(used) > 2 and _is_units(row(used[1])) and any(map(_is_word, row(used[0])))
+    kept = [index for index in range(used[0], len(cells.reach)) if not (has_units and index == used[1])]
+    rows = [row(index) for index in kept]
     table = np.array(rows, object).reshape(len(rows), width)
     filled = np.flatnonzero((table != "").any(axis=0))
     has_margin = any(map(_is_word, table[:, filled[0]]))  # before a column of numbers, an empty one is unknown amounts
-    return table[:, filled[0] * has_margin :], cells.reach[used[0] : used[-1] + 1] > 0
+    return table[:, filled[0] * has_margin :], cells.reach[kept] > 0
 
 
 def _with_each_first(table: Array) -> Iterator[Array]:
@@ -74,12 +90,44 @@ def _is_word(cell: str) -> bool:
     return bool(cell) and not POINT.match(cell)
 
 
+def _reach(row: list[str]) -> int:
+    return max(j + 1 for j, cell in enumerate(["-", *row]) if cell)
+
+
+def _is_units(row: list[str]) -> bool:
+    cells = [cell for cell in row[len(row) > 1 :] if cell]
+    return bool(cells) and all(_is_word(cell) and _UNIT.fullmatch(cell) for cell in cells) and not POINT.match(row[0])
+
+
+def _rises(values: list[Any]) -> bool:
+    column = np.asarray(values)
+    return column.dtype.kind in "fi" and bool((np.diff(column) > 0).all())
+
+
+def _has_header(table: Array) -> bool:
+    is_of_names = bool(table[0, 0] and _OF_NAMES.fullmatch(table[0, 0]))
+    return is_of_names or any(map(_is_word, table[0, 1:] if table.shape[1] > 1 else table[0]))
+
+
+def _without_index(table: Array, data: Dataset) -> Array:
+    """Without a first column that only counts every row, as pandas and R write, unless those are the samples' names."""
+    count, first = len(data.matrix), table[1:, 0].tolist()
+    is_counting = any(first == [str(start + i) for i in range(count)] for start in (0, 1))
+    is_named_so = set(first) == {_key(data.sample_name(i)) for i in range(count)}
+    is_index = table.shape[1] > 1 and _has_header(table) and _OF_NAMES.fullmatch(table[0, 0]) and is_counting
+    return table[:, 1:] if is_index and not is_named_so else table
+
+
 def _is_title(row: list[str], below: list[str]) -> bool:
     """Words above a header, or a lone word above a row of several cells."""
     own, others = [cell for cell in row if cell], [cell for cell in below if cell]
     is_above_header = all(map(_is_word, others)) and any(map(_is_word, below[1:] or below))
     is_lone = len(own) == 1 and len(others) > 1 and bool(row[0])
-    return bool(own) and _is_word(own[0]) and (is_lone or (is_above_header and len(own) <= len(others)))
+    return (
+        bool(own)
+        and _is_word(own[0])
+        and (is_lone or (is_above_header and (len(own) < len(others) or _reach(row) < _reach(below))))
+    )
 
 
 def _key(value: Any) -> str:
@@ -102,7 +150,7 @@ def _keys(table: Array, data: Dataset) -> dict[str, list[int]]:
 
 def _by_name(table: Array, data: Dataset) -> dict[str, Array]:
     keys = _keys(table, data)
-    has_header = _key(table[0, 0]) not in keys and (any(map(_is_word, table[0, 1:])) or not table[0, 0])
+    has_header = _key(table[0, 0]) not in keys and (_has_header(table) or not table[0, 0])
     whole, seen = np.full((len(data.matrix), table.shape[1] - 1), "", object), set()
     for row in filter(any, table[has_header:]):
         if (key := _key(row[0])) not in keys:
@@ -117,8 +165,9 @@ def _by_name(table: Array, data: Dataset) -> dict[str, Array]:
 def _in_order(sides: list[Array], data: Dataset) -> dict[str, Array]:
     readings = []
     for table in sides:
-        has_header = any(map(_is_word, table[0, 1:] if table.shape[1] > 1 else table[0]))
-        has_names = table.shape[1] > 1 and all(map(_is_word, table[has_header:, 0]))
+        has_header = _has_header(table)
+        is_of_names = has_header and bool(_OF_NAMES.fullmatch(table[0, 0]))
+        has_names = table.shape[1] > 1 and (is_of_names or all(map(_is_word, table[has_header:, 0])))
         if len(table) - has_header == len(data.matrix) and not (has_names and data.sample_names):
             readings.append((has_header, table[0, has_names:] if has_header else None, table[has_header:, has_names:]))
     if not readings:

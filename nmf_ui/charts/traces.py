@@ -70,6 +70,8 @@ def trace(
         low, high = min(chains.min(), truth or np.inf), max(later.max(), truth or 0)
         if low > 0 and high > 30 * low:
             y |= logarithmic([low, high])
+        elif 0 < high < low * (1 + 1e-6):  # flat but for rounding, as when all bases are held
+            y["autorangeoptions"] = {"include": [0.0, 1.2 * high]}
         elif high > low and values.ndim == 2:
             y["autorangeoptions"] = {
                 "clipmax": high + 0.25 * (high - low),

@@ -4,8 +4,8 @@ Samples are counted as they were read, so that dropping some leaves the rest wit
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,12 +30,14 @@ class Column:
         name: a column's or a label's name; for typed amounts, the text.
         component: counted from 0; None while the column is not in use.
         cells: (sample, amount) pairs.
+        spectrum: the known spectrum that is its component, if one is. The column follows it wherever it goes.
     """
 
     origin: str
     name: str
     component: int | None
     cells: tuple[tuple[int, float], ...]
+    spectrum: object = None
 
     @classmethod
     def of(cls, origin: str, name: str, component: int | None, values: Any) -> "Column":
@@ -61,7 +63,10 @@ def typed(raw: nmf.Dataset, text: str, component: int) -> Column:
             raise nmf.InputError(f"“{part.strip()}” is not an amount. Write “{example(raw)}”, with ; between samples.")
         if POINT.match(number) and "," in number:
             raise nmf.InputError(f"The comma in {number} could mark decimals or thousands. Write a point, or no mark.")
-        values[picks.rows(raw, names)] = float(number.replace(",", "."))
+        rows, amount = picks.rows(raw, names), float(number.replace(",", "."))
+        if (~np.isnan(values[rows]) & (values[rows] != amount)).any():
+            raise nmf.InputError(f"“{part.strip()}” gives a sample a second amount. Keep one.")
+        values[rows] = amount
     return Column.of(TYPED, text, component, values)
 
 
@@ -84,6 +89,33 @@ def places(names: Sequence[str], references: Sequence[str], most: int) -> list[i
     by_name = {name.casefold(): k for k, name in enumerate(references)}
     free = iter(range(0 if references else most))
     return [by_name[name.casefold()] if name.casefold() in by_name else next(free, None) for name in names]
+
+
+def tied(columns: Sequence[Column], spectra: Sequence[object]) -> tuple[Column, ...]:
+    """Each column in use, tied to the known spectrum that is its component now."""
+    of = dict(enumerate(spectra))
+    return tuple(own if own.component is None else replace(own, spectrum=of.get(own.component)) for own in columns)
+
+
+def followed(columns: Sequence[Column], spectra: Mapping[object, str], rank: int) -> tuple[Column, ...]:
+    """The columns once ``spectra`` (each with its name) are the first components. None is left on another substance."""
+    by_spectrum = {spectrum: k for k, spectrum in enumerate(spectra)}
+    by_name = {name.casefold(): k for k, name in enumerate(spectra.values())}
+    staying = {own.component for own in columns if own.spectrum is None and own.title.casefold() not in by_name}
+    free, moves = iter(k for k in range(len(spectra), rank) if k not in staying), dict[int, int | None]()
+
+    def place(own: Column) -> int | None:
+        if own.spectrum in by_spectrum:
+            return by_spectrum[own.spectrum]
+        if own.title.casefold() in by_name and (own.component, own.spectrum) != (None, None):
+            return by_name[own.title.casefold()]
+        if own.spectrum is not None or own.component is None:
+            return None
+        if own.component < len(spectra) and own.component not in moves:  # an unnamed one could be any of them
+            moves[own.component] = next(free, None) if own.title else None
+        return moves.get(own.component, own.component)
+
+    return tied([replace(own, component=place(own)) for own in columns], list(spectra))
 
 
 def in_use(columns: Sequence[Column]) -> list[tuple[int, Column]]:

@@ -18,7 +18,7 @@ from nmf_ui.state import amounts
 from nmf_ui.state.amounts import Column
 from nmf_ui.state.experiment import Arrays, Experiment, Longer, References, Step
 from nmf_ui.state.labels import step_name
-from nmf_ui.state.setup import FEW_REFERENCES, Prepared, Setup, known_for, prepared_for
+from nmf_ui.state.setup import Prepared, Setup, known_for, prepared_for
 from nmf_ui.state.sources import BuiltIn, File, Loaded, Source, Upload, suggested_rank
 
 MOST_COLUMNS = 50  # of amounts from one file, each of which gets a control
@@ -120,7 +120,9 @@ def _keeping_references(experiment: Experiment, prepared: Prepared, notices: lis
 
 def use_references(old: Setup, chosen: References | None, progress: Progress = None) -> Outcome:
     new = Setup.of(old.experiment.but(references=chosen), old.prepared)
-    return Outcome(new if new.experiment["rank"] == old.experiment["rank"] else new.without_arrays())
+    pairs = zip(old.experiment.amounts, new.experiment.amounts, strict=True)
+    notices = _waiting([now for before, now in pairs if before.component is not None])
+    return Outcome(new if new.experiment["rank"] == old.experiment["rank"] else new.without_arrays(), notices)
 
 
 def open_references(old: Setup, files: tuple[File, ...], progress: Progress = None) -> Outcome:
@@ -135,9 +137,8 @@ def open_references(old: Setup, files: tuple[File, ...], progress: Progress = No
         every = Upload(files).load()
     chosen = References(Loaded(every), tuple(range(len(every.matrix))))
     chosen = replace(chosen, prepared=not _is_saved_run(files) and not _looks_prepared(chosen, old.prepared))
-    count, wanted = len(every.matrix), old.experiment.wanted_rank
-    if _is_saved_run(files) or (count <= FEW_REFERENCES and wanted):  # each is meant to be a component
-        old = replace(old, experiment=old.experiment.but(wanted_rank=count)) if count > old.experiment["rank"] else old
+    if _is_saved_run(files) and len(every.matrix) > old.experiment["rank"]:  # its bases are meant to be used together
+        old = replace(old, experiment=old.experiment.but(wanted_rank=len(every.matrix)))
     return use_references(old, chosen)
 
 
@@ -147,11 +148,22 @@ def open_amounts(old: Setup, files: tuple[File, ...], progress: Progress = None)
     if len(table) > MOST_COLUMNS:
         raise nmf.InputError(f"{files[0].name} has {len(table):,} columns of amounts, and the limit is {MOST_COLUMNS}.")
     kept = [column for column in experiment.amounts if column.origin in (amounts.TYPED, "label")]
-    places = amounts.places(list(table), old.references_used, old.ranks[-1])
-    new = [Column.of(files[0].name, name, k, table[name]) for name, k in zip(table, places, strict=True)]
-    waiting = listing([f"“{column.name}”" for column in new if column.component is None])
-    notices = [f"Choose the component for {waiting}, under “What you know”."] if waiting else []
-    return Outcome(old.knowing(amounts=(*kept, *new)), notices)
+    most = experiment["rank"] if experiment.wanted_rank else old.ranks[-1]
+    places = amounts.places(list(table), list(old.spectra_used.values()), most)
+    new = old.knowing(
+        amounts=(
+            *kept,
+            *(Column.of(files[0].name, name, k, table[name]) for name, k in zip(table, places, strict=True)),
+        )
+    )
+    rank = new.experiment["rank"]
+    raised = [f"The rank is now {rank}, one for each column. Set any that is no amount to “Not used”."]
+    return Outcome(new, _waiting(new.experiment.amounts) + raised * (rank > experiment["rank"]))
+
+
+def _waiting(columns: Sequence[Column]) -> list[str]:
+    names = listing([f"“{column.name:.40}”" for column in columns if column.component is None])
+    return [f"Not in use until you choose a component under “What you know”: the amounts {names}."] if names else []
 
 
 def _looks_prepared(chosen: References, prepared: Prepared) -> bool:
@@ -225,4 +237,7 @@ def _setup_of(run: nmf.Run) -> Setup:
         longer=Longer(limit, run.steps if run.finished else run.least) if limit != first_limit or run.least else None,
         wanted_rank=run.settings.rank,
     )
-    return Setup(experiment, Prepared.read(source), known)
+    setup = Setup(experiment, Prepared.read(source), known)
+    return replace(
+        setup, experiment=replace(experiment, amounts=amounts.tied(experiment.amounts, list(setup.spectra_used)))
+    )

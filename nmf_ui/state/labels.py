@@ -65,7 +65,7 @@ def known_amounts(setup: Setup) -> str:
 def runs(setup: Setup) -> str:
     chosen = setup.experiment.runs
     if isinstance(chosen, tuple):
-        return f"runs of {listing(list(map(str, chosen)))} samples"
+        return f"runs of {listing(list(map(str, chosen)))} sample{'s' * (chosen != (1,))}"
     return f"runs by {chosen}" if chosen else ""
 
 
@@ -73,7 +73,7 @@ def components(setup: Setup) -> dict[int, str]:
     """Their names before there is a fit."""
     names = {k: column.title for k, column in amounts.in_use(setup.experiment.amounts)}
     if setup.known and setup.known.sample_names:
-        names |= dict(enumerate(setup.references_used))
+        names |= dict(enumerate(setup.spectra_used.values()))
     parts = [Component(k, names.get(k, "")) for k in range(setup.experiment["rank"])]
     return {part.index: part.label if part.nickname else part.name for part in parts}
 

@@ -10,7 +10,7 @@ import numpy as np
 import nmf_core as nmf
 from nmf_core import naming, prepare, references
 from nmf_core.dataset import Array
-from nmf_core.loop import on_data
+from nmf_core.methods.placing import on_data
 from nmf_core.model import spikes_of
 from nmf_core.model.problem import mostly_negative
 from nmf_core.options import MAX_RANK
@@ -134,7 +134,7 @@ class Setup:
         return cls(experiment, prepared, known_for(experiment.references, prepared)).settled()
 
     def settled(self) -> "Setup":
-        """With the rank brought into the range that is allowed."""
+        """With the rank brought into the range that is allowed, and the known amounts on their components."""
         experiment, ranks = self.experiment, self.ranks
         if not ranks:
             samples, features = self.data.matrix.shape
@@ -147,7 +147,9 @@ class Setup:
             suggested_rank(experiment.source, self.data), count * (count <= FEW_REFERENCES)
         )
         rank = min(max(wanted, ranks[0]), ranks[-1])
-        return replace(self, experiment=replace(experiment, settings={**experiment.settings, "rank": rank}))
+        new = replace(self, experiment=replace(experiment, settings={**experiment.settings, "rank": rank}))
+        columns = amounts.followed(experiment.amounts, new.spectra_used, rank) if experiment.amounts else ()
+        return replace(new, experiment=replace(new.experiment, amounts=columns))
 
     def with_settings(self, **settings: Any) -> "Setup":
         new = replace(self, experiment=self.experiment.with_settings(**settings)).settled()
@@ -155,7 +157,9 @@ class Setup:
 
     def knowing(self, **fields: Any) -> "Setup":
         """With other ``amounts`` or ``runs``."""
-        return replace(self, experiment=self.experiment.but(**fields)).with_settings()
+        experiment = self.experiment.but(**fields)
+        columns = amounts.tied(experiment.amounts, list(self.spectra_used))
+        return replace(self, experiment=replace(experiment, amounts=columns)).with_settings()
 
     def for_method(self, method: str) -> "Setup":
         """With that method, and without the knowledge that it cannot use."""
@@ -177,18 +181,19 @@ class Setup:
         return allowed_ranks(self.data, self.known, self.experiment)
 
     @cached_property
-    def references_used(self) -> list[str]:
-        """The names of the known spectra that are the first components."""
-        known, experiment = self.known, self.experiment
-        if known is None:
-            return []
+    def spectra_used(self) -> dict[object, str]:
+        """The known spectra that are the first components: each as its file and row, with its name."""
+        known, experiment, given = self.known, self.experiment, self.experiment.references
+        if known is None or given is None:
+            return {}
         options = {
             name: v.value if isinstance(v, Arrays) else v
             for name, v in experiment.settings.items()
             if name.startswith("use_")
         }
         settings = on_data(nmf.Settings(experiment["rank"], known=known, **options), self.data)
-        return [naming.reference_names(settings)[index] for index in naming.used_references(settings)]
+        names = naming.reference_names(settings)
+        return {(given.source, given.chosen[index]): names[index] for index in naming.used_references(settings)}
 
     @property
     def spikes(self) -> Array:
@@ -199,6 +204,8 @@ class Setup:
         """The experiment's run, before its first step."""
         options = {n: v.value if isinstance(v, Arrays) else v for n, v in self.experiment.active_settings.items()}
         options |= amounts.options(self.experiment.amounts, self.experiment.runs, self.prepared.raw, self.prepared.kept)
+        for k in range(min(len(self.spectra_used), len(options.get("amount_names", ())))):
+            options["amount_names"][k] = ""  # the user has placed these, and the spectra name them
         return self.lengthen(nmf.start(self.data, known=self.known, **options))
 
     def lengthen(self, run: nmf.Run) -> nmf.Run:

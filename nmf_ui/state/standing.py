@@ -39,7 +39,7 @@ class Standing:
     @classmethod
     def _of_steps(cls, run: nmf.Run) -> "Standing":
         if not run.finished:
-            caveat = f"This run is paused after {run.steps:,} steps, so its result is provisional."
+            caveat = f"This run is paused at step {run.steps:,}, so its result is provisional."
             return cls("Paused", "Paused.", caveat)
         reason = str(run.stop_reason)
         if not run.solver.samples:

@@ -204,7 +204,8 @@ def figures_of(value: float, lower: float, upper: float) -> tuple[str, str]:
     if np.isnan(value):
         return "unknown", ""
     digits = int(np.clip(2 + np.ceil(np.log10(max(upper, 1e-300) / max(upper - lower, 1e-7 * upper, 1e-300))), 3, 7))
-    return f"{value:.{digits}g}", f"{lower:.{digits}g} to {upper:.{digits}g}"
+    number, low, high = (f"{float(f'{own:.{digits}g}'):,.7g}" for own in (value, lower, upper))
+    return number, f"{low} to {high}" if low != high else ""
 
 
 def _closer_look(factor: Factor, part: Component, index: int, truth: dict[int, Array]) -> None:

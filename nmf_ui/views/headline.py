@@ -7,6 +7,7 @@ import streamlit as st
 
 from nmf_core.analysis.bands import truth_held
 from nmf_core.naming import Component
+from nmf_core.readers.spectra import listing
 from nmf_ui.state.bands import Bands
 from nmf_ui.widgets import plain
 
@@ -20,25 +21,31 @@ def headline(bands: Bands, parts: Sequence[Component]) -> None:
     found = [outer.findings[part.index] for part in parts]
     each = []
     for grade in dict.fromkeys(own.grade for own in found):
-        mine = [
-            (plain(part.name if len(parts) <= _NAMED_IN_FULL else part.label), own.extent)
-            for part, own in zip(parts, found, strict=True)
-            if own.grade == grade
-        ]
-        if len(parts) > _NAMED_IN_FULL and grade not in ("held", "dead"):  # the words of the first serve for all
-            mine[1:] = [(name, extent.split()[-1]) for name, extent in mine[1:]]
-        each.append(f"**{grade.capitalize()}:** {'; '.join(f'{name}, {extent}' for name, extent in mine)}.")
+        mine = [(part, own) for part, own in zip(parts, found, strict=True) if own.grade == grade]
+        words = "; ".join(f"{plain(part.name)}, {own.extent}" for part, own in mine)
+        if len(mine) > _NAMED_IN_FULL and grade not in ("held", "dead"):
+            angles = ", ".join(f"{plain(part.label)} ({own.extent.split()[-1]})" for part, own in mine)
+            words = f"components {angles}{'' if outer.is_complete else ', each at least'}"
+        each.append(f"**{grade.capitalize()}:** {words}.")
     remedies = {
         remedy: [str(part.index + 1) for part, own in zip(parts, found, strict=True) if own.remedy == remedy]
         for remedy in filter(None, (own.remedy for own in found))
     }
     advice = [
-        text if len(remedies) == 1 else f"For {', '.join(numbers)}: {text[0].lower()}{text[1:]}"
+        text if len(remedies) == 1 else f"For {_some(numbers)}, {text[0].lower()}{text[1:]}"
         for text, numbers in remedies.items()
     ]
     is_good = outer.is_complete and all(own.grade == "well determined" for own in outer.findings)
     lines = [f"**{head.removesuffix('.')}.** {rest}", " ".join(each + advice)]
     (st.success if is_good else st.info)("  \n".join(lines))
+
+
+def _some(numbers: list[str]) -> str:
+    return (
+        f"{len(numbers)} of them"
+        if len(numbers) > _NAMED_IN_FULL
+        else f"component{'s' * (len(numbers) > 1)} {listing(numbers)}"
+    )
 
 
 def footnotes(bands: Bands, caveat: str) -> None:

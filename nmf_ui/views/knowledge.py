@@ -67,7 +67,7 @@ def known_amounts(visitor: Visitor) -> None:
     st.markdown("**Known amounts**", help="Any unit will do, and the results take it. Write 0 for an absent component.")
     k = widgets.choice(st.selectbox, "Of", widgets.slot(visitor.view, "component to type for", 0), names)
     text = next((column.name for column in columns if (column.origin, column.component) == (TYPED, k)), "")
-    bound = Slot(f"amounts of {k}", text, partial(_type, visitor, k))
+    bound = Slot(f"amounts of {k}", visitor.entry.view.get(f"draft of {k}", text), partial(_type, visitor, k))
     widgets.value(
         st.text_input, "Sample = amount", bound, placeholder=amounts.example(raw), help="Ranges work too: 7 to 10 = 0."
     )
@@ -84,9 +84,9 @@ def known_amounts(visitor: Visitor) -> None:
     hint = "A column for each component. Begin each row with its sample's name, or give a row for every sample."
     widgets.uploader("Or a table of amounts", take, help=hint)
     for place, column in enumerate(columns):
-        if column.origin not in (TYPED, "label"):
+        if column.origin not in (TYPED, "label") or column.component is None:
             bound = Slot(f"component of column {place}", column.component, partial(_assign, visitor, column))
-            title = plain(f"“{column.name}” of {column.origin} is")
+            title = plain(f"“{column.name:.40}” ({column.origin}) is")
             widgets.choice(st.selectbox, title, bound, {None: "Not used", **names})
     if columns:
         st.caption(
@@ -105,7 +105,11 @@ def _put(visitor: Visitor, origin: str, k: int, make: Callable[[nmf.Dataset], Co
 
 
 def _type(visitor: Visitor, k: int, text: str) -> None:
+    """Text that is refused stays in the field, to be corrected."""
+    view = visitor.entry.view
+    view[f"draft of {k}"] = text
     _put(visitor, TYPED, k, lambda raw: amounts.typed(raw, text, k))
+    del view[f"draft of {k}"]
 
 
 def _label(visitor: Visitor, k: int, name: str | None) -> None:
@@ -121,6 +125,8 @@ def _assign(visitor: Visitor, column: Column, k: int | None) -> None:
 
     def moved(old: Column) -> Column:
         is_in_the_way = k is not None and (old.origin, old.component) == (column.origin, k)
-        return replace(old, component=k if old == column else column.component if is_in_the_way else old.component)
+        if old == column or is_in_the_way:
+            return replace(old, component=k if old == column else column.component, spectrum=None)
+        return old
 
     visitor.know(amounts=tuple(map(moved, visitor.experiment.amounts)))

@@ -68,6 +68,7 @@ def test_amounts_typed_uploaded_or_from_a_label_give_the_same_run(app):
         ("Sample = amount", "m1 0.5", "is not an amount"),
         ("Sample = amount", "m99 = 1", "No sample is named"),
         ("Sample = amount", "m1 = 1,250", "decimals or thousands"),
+        ("Sample = amount", "m1 = 1; m0 to m2 = 2", "second amount"),
         ("Sample = amount", "m1 = -1", "negative"),
         ("Samples in each run", "5", "do not make up the 12"),
     ],
@@ -77,6 +78,7 @@ def test_what_cannot_be_understood_is_refused_and_changes_nothing(app, label, te
     before = page.visitor.experiment
     assert words in page.set("text_input", label, text).text
     assert page.visitor.experiment == before
+    assert page.value("text_input", label) == text or label != "Sample = amount"
 
 
 def test_amounts_and_runs_stay_with_their_samples_and_come_back_from_a_saved_run(app):
@@ -92,6 +94,21 @@ def test_amounts_and_runs_stay_with_their_samples_and_come_back_from_a_saved_run
     other = page.go("fit").set("selectbox", "Data", nmf.EXAMPLES["toy"].title)
     assert "is not used here" in other.text
     assert not other.visitor.experiment.knowledge
+
+
+def test_amounts_stay_with_their_substance_when_the_known_spectra_change(app):
+    spectra = "name," + ",".join(map(str, range(400, 460))) + "\n"
+    spectra += "".join(
+        f"{name}," + ",".join(map(str, row)) + "\n" for name, row in zip("ABC", MIXED.truth.bases, strict=True)
+    )
+    table = "name,c\n" + "".join(f"m{i},{100 * TRUE[i, 2]}\n" for i in range(5))
+    page = upload(app, method="hals").upload(("assays.csv", table.encode()), label="Or a table")
+    page.upload(("pure.csv", spectra.encode()), label="References")
+    for chosen, place in ((["A", "B", "C"], 2), (["B", "C"], 1)):
+        run = page.set("multiselect", "Which to use", chosen).settle().result
+        np.testing.assert_allclose(run.amounts[:, place], 100 * TRUE[:, 2], atol=10 * TRUE.max())
+    assert "Not in use until you choose" in page.set("multiselect", "Which to use", ["B"]).text
+    assert page.settle().result.settings.known_amounts is None
 
 
 def test_a_colour_pixel_shows_all_three_channels(app):

@@ -5,22 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nmf_core.analysis.ambiguity import others
 from nmf_core.analysis.ambiguity.plane import plane_of
-from nmf_core.analysis.ambiguity.words import CAUSES, Finding, findings, summary
+from nmf_core.analysis.ambiguity.words import (
+    CAUSES,
+    CUT_SHORT,
+    NO_RESIDUAL,
+    TOO_MANY,
+    UNLABELLED,
+    Finding,
+    findings,
+    summary,
+)
 from nmf_core.analysis.bands import Range
 from nmf_core.analysis.calibration import Calibration, calibrate
 from nmf_core.analysis.result import Result
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
-from nmf_core.matching import match
-from nmf_core.methods.informed import in_gauge
-from nmf_core.methods.starts import Factors
 
 Progress = Callable[[float], None]
-
-_POLISHING_STEPS, _TIGHTEST_STEPS, _RESTART_STEPS, _RESTARTS = 60, 120, 100, 4
-_OFF_PLANE, _DEGENERATE = 0.2, 1e4  # a unit basis's distance, and a condition number, from which a start is another fit
-_AS_GOOD = 1.1  # another solution's misfit over the run's, up to which the band takes it in: 5% more residual
 
 
 @dataclass(frozen=True)
@@ -77,9 +80,10 @@ def find(
 
     knowledge = result.model.knowledge.of_part(problem.samples, live)
     terrain = Terrain(plane, bases[live], held, knowledge, scales, level)
-    turns = _turns(result, live, plane.bases.values)
+    relabelled = others.relabelled(result, plane)
+    turns = others.turns(result, live, plane.bases.values, relabelled)
     reach = explore(terrain, turns, result.settings.seed, result.threads, stage(0.3, 0.6))
-    restarts = [] if reach.is_complete else _restarts(result, stage(0.6, 0.9))
+    restarts = [] if reach.is_complete else others.restarts(result, stage(0.6, 0.9))
     calibration = calibrate(result, stage(0.9, 1))
 
     of_weights, of_bases = np.array([weights, weights]), np.array([bases, bases])
@@ -94,7 +98,7 @@ def find(
     of_weights[0, is_dead], of_bases[0, is_dead], of_bases[1, is_dead] = 0, 0, reach.bases[1].max()
     of_bases[:, :held], angles[:held] = bases[:held], 0
     before, of_solutions = _widths(of_bases), np.array([bases, bases])
-    for other_weights, other_bases in [(weights, bases), *_as_good(result, [*result.rivals, *restarts])]:
+    for other_weights, other_bases in [(weights, bases), *others.as_good(result, [*result.rivals, *restarts])]:
         _take_in(of_weights, other_weights)
         _take_in(of_bases, other_bases)
         _take_in(of_solutions, other_bases)
@@ -112,64 +116,34 @@ def find(
     for envelope, own, band in zip(outer, (result.weights, result.bases), inner or (None, None), strict=True):
         for values in (own, *((band.lower, band.upper) if band else ())):
             _take_in(envelope, values)
+    amounts = _amounts(result, live, reach.amounts, calibration.margins(level) if calibration else np.zeros(rank))
+    if amounts and held:  # a held component has only its amounts, and what the misses add to their band is model error
+        plain = _amounts(result, live, reach.amounts, np.zeros(rank)) or amounts
+        kept = np.nansum(plain.width[:, :held], axis=0) / (np.nansum(amounts.width[:, :held], axis=0) + 1e-300)
+        shares[:, :held] = shares[:, :held] * kept + np.outer([0, 0, 1], 1 - kept)
     by_cause = dict(zip(CAUSES, shares, strict=True))
-    found = findings(result, angles, by_cause, Range(*outer[0]), is_dead, reach.is_complete)
+    found = findings(result, angles, by_cause, amounts, is_dead, reach.is_complete)
+    caveats = [
+        (plane.supported < len(live), TOO_MANY.format(max(plane.supported, 1))),
+        (plane.is_guessed, NO_RESIDUAL),
+        (bool(relabelled), UNLABELLED),
+        (not reach.is_complete, CUT_SHORT),
+    ]
     return Ambiguity(
         level=level,
         bases=Range(*outer[1]),
         weights=Range(*outer[0]),
-        amounts=_amounts(result, live, reach.amounts, calibration.margins(level) if calibration else np.zeros(rank)),
+        amounts=amounts,
         angles=angles,
         shares=by_cause,
         is_complete=reach.is_complete,
-        stability=np.mean([(_lined_up(result, own)[1] * bases).sum(axis=1) for own in restarts], axis=0)
+        stability=np.mean([(others.lined_up(result, own)[1] * bases).sum(axis=1) for own in restarts], axis=0)
         if restarts
         else None,
         calibration=calibration,
         findings=found,
-        summary=summary(result, found, by_cause, min(plane.supported, len(live)), reach.is_complete),
+        summary=summary(result, found, by_cause, [words for applies, words in caveats if applies]),
     )
-
-
-def _lined_up(result: Result, factors: Factors) -> Factors:
-    """With its components in the order of the result's. Those with an identity have it already."""
-    held, rank = result.model.held, len(result.bases)
-    if held == rank or result.model.knowledge.amounts is not None:
-        return factors
-    order = np.r_[np.arange(held), held + match(factors[1][held:], result.working[1][held:])[1]]
-    return factors[0][order], factors[1][order]
-
-
-def _as_good(result: Result, others: list[Factors]) -> list[Factors]:
-    most = _AS_GOOD * result.problem.error(*result.working) if others else 0
-    return [_lined_up(result, other) for other in others if result.problem.error(*other) <= most]
-
-
-def _turns(result: Result, live: Array, on_plane: Array) -> list[Array]:
-    """Where walks start. One from far outside the data may never find the bases tight around them, so there are two.
-
-    A walk may stray as far below zero as its start does, so the run's own is first taken to its optimum.
-    """
-    held, unturned = result.model.held, np.eye(len(live))
-    if len(live) in (1, held):
-        return [unturned]
-    own = result.refit("hals", _POLISHING_STEPS, in_gauge(result.problem, *result.working))
-    turns = []
-    for factors in (own, result.refit("minvol", _TIGHTEST_STEPS)):
-        bases = _lined_up(result, factors)[1][live]
-        turn = bases @ np.linalg.pinv(on_plane)
-        turn[:held] = unturned[:held]
-        is_on_plane = np.linalg.norm(turn @ on_plane - bases, axis=1).max() < _OFF_PLANE
-        turns.append(turn if is_on_plane and np.linalg.cond(turn) < _DEGENERATE else unturned)
-    return turns
-
-
-def _restarts(result: Result, progress: Progress) -> list[Factors]:
-    found = []
-    for index in range(1, _RESTARTS + 1):
-        found.append(result.refit("hals", _RESTART_STEPS, init="random", seed=(result.settings.seed + index) % 2**63))
-        progress(index / _RESTARTS)
-    return found
 
 
 def _widths(envelope: Array) -> Array:

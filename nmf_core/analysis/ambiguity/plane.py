@@ -17,6 +17,7 @@ _ROUNDS = 4  # of alternating least squares. The run's factors are close already
 _PSEUDO_ENTRIES = 5  # with the common variance, which steady the residual level of each sample and feature
 _LEAST_VARIANCE = 1e-14  # of data of unit size: what seven digits leave
 _LEAST_COUNT_VARIANCE = 0.1  # of what sample and feature lead one to expect: a fitted mean of zero is not certain
+_FEW_SPARE = 30  # degrees of freedom, below which the residual's own variance is in doubt
 _LOOSENESS = 10.0  # where the data say nothing of an entry, its variance is so many times its row's mean square
 
 
@@ -44,6 +45,7 @@ class Plane:
         supported: how many of its directions stand out from the noise.
         spare: the residual's degrees of freedom.
         hidden: the variance of what is not modelled within the bases' span, over the residual's.
+        is_guessed: nothing but the roughness of the data told how noisy they are.
     """
 
     weights: Factor
@@ -51,6 +53,7 @@ class Plane:
     supported: int
     spare: int
     hidden: float
+    is_guessed: bool
 
     @cached_property
     def lengths(self) -> Array:
@@ -106,6 +109,11 @@ def plane_of(result: Result, components: Array) -> Plane:
     squares = [np.einsum("ij,ij->" + side, residuals, residuals, dtype=float) for side in "ij"]
     variance = max(squares[0].sum() / max(spare, 1), _LEAST_VARIANCE)
     white = min(max(_roughness(residuals) * counts[0].sum() / max(spare, 1), _LEAST_VARIANCE), variance)
+    stated = (
+        1 / problem.scale if result.model.is_counts else problem.noise_unit**-2 if result.model.noise == "errors" else 0
+    )
+    if spare < _FEW_SPARE:
+        variance = white = _variance_from_little(values, variance, max(spare, 0), stated)
     edge = _noise_edge(max(samples - free, 1), max(features - rank, 1))
     # Structure that shows outside the bases' span is taken to be as large inside it, where it cannot show.
     missed = max(_largest_singular_value(residuals) ** 2 - white * edge, 0) / samples
@@ -113,6 +121,7 @@ def plane_of(result: Result, components: Array) -> Plane:
     def factor(solved: _Solved, own_squares: Array, own_counts: Array, scale: float) -> Factor:
         usual = own_squares.sum() / own_counts.sum() + 1e-300
         residual_level = np.sqrt((own_squares / usual + _PSEUDO_ENTRIES) / (own_counts + _PSEUDO_ENTRIES))
+        residual_level = residual_level if spare >= _FEW_SPARE else np.ones(len(own_counts))
         usual_errors = np.sqrt(np.diag(solved.covariance))[:, None] * solved.level
         excess = np.maximum(np.sqrt(solved.variances) - usual_errors, 0) * residual_level * np.sqrt(scale)
         level = solved.level * residual_level
@@ -124,8 +133,22 @@ def plane_of(result: Result, components: Array) -> Plane:
         bases=factor(of_bases, squares[1], counts[1], variance),
         supported=held + int((strengths.real > 1.1 * variance * _noise_edge(samples, features)).sum()),
         spare=max(int(spare), 1),
+        is_guessed=spare <= 0 and not stated,
         hidden=1 + missed / variance,
     )
+
+
+def _variance_from_little(values: Array, variance: float, spare: int, stated: float) -> float:
+    """A cautious one where the residual has few degrees of freedom. ``stated`` is what errors or counts imply, or 0."""
+    from scipy.special import stdtrit
+
+    if stated:
+        return max(stated, variance)
+    if spare:
+        return float(variance * (stdtrit(spare, 0.975) / 1.96) ** 2)
+    # A second difference of white noise has 6 times its variance, and a square's median is 0.455 of its mean.
+    bends = np.diff(values, 2, axis=1) if values.shape[1] > 2 else values
+    return max(float(np.median(bends**2)) / (6 * 0.455), _LEAST_VARIANCE)
 
 
 def _gram(rows: Array, solved: _Solved) -> Array:

@@ -16,6 +16,7 @@ _SHORTEST, _LONGEST, _HALVINGS = 1e-7, 1e2, 11  # of a shear; halving its logari
 _LEANING = 0.8  # within a round each pair mostly goes one way, which carries the walk into corners
 _SHORT_STEPS = 0.2  # the share that stop anywhere on their way, since an entry of a unit basis may peak between ends
 _ASTRAY = 10.0  # times the squares of the better start: three times as far below zero
+_MOST_DOUBT = 0.95  # a standard that noise could hide leaves amounts unbounded; their band then ends 20 times up
 _POOLS = 20  # of samples in a run, for the second look at its valleys
 #: The rows of ``Rules.allowances``: how badly a component may fail each test, since it did at the start.
 BASES_BELOW, WEIGHTS_BELOW, VALLEY, MISS, IMPURITY = range(5)
@@ -125,20 +126,25 @@ def _valley(side: Side, rules: Rules, k: int, c: int, t: float) -> float:
 
 
 @helper
-def _calibration(side: Side, rules: Rules, k: int, c: int, t: float) -> float:
-    """The amount in a weight of one that the known amounts imply; 0 if none is above zero."""
+def _calibration(side: Side, rules: Rules, k: int, c: int, t: float) -> tuple[float, float]:
+    """The amount in a weight of one that the known amounts imply, and the share by which noise could move its inverse.
+
+    Both are 0 if no known amount is above zero.
+    """
     squares, products = 0.0, 0.0
     for p in range(rules.known_starts[k], rules.known_starts[k + 1]):
         i, amount = rules.known_samples[p], rules.known_amounts[p]
         squares += amount * amount
         products += amount * (side.values[k, i] + t * side.values[c, i])
-    return squares / max(products, 1e-30)
+    leeway = rules.z * _error(side, k, c, t) * math.sqrt(squares)
+    products = max(products, leeway / _MOST_DOUBT, 1e-30)
+    return squares / products, leeway / products
 
 
 @helper
 def _miss(side: Side, rules: Rules, k: int, c: int, t: float, closure_scale: float) -> float:
     """The squared misses of the known amounts in standard errors, over the most that noise gives."""
-    amount_scale = max(closure_scale if rules.closure else _calibration(side, rules, k, c, t), 1e-30)
+    amount_scale = max(closure_scale if rules.closure else _calibration(side, rules, k, c, t)[0], 1e-30)
     first, stop, squares = rules.known_starts[k], rules.known_starts[k + 1], 0.0
     for p in range(first, stop):
         i = rules.known_samples[p]
@@ -214,7 +220,7 @@ def _shear(walker: Walker, rules: Rules, k: int, c: int, t: float) -> None:
     scale(weights.values[k], 1 / shrink)
     _follow(weights.covariance, k, k, 1 / shrink - 1)
     walker.scales[k] *= shrink
-    calibration = _calibration(weights, rules, c, c, 0.0)
+    calibration = _calibration(weights, rules, c, c, 0.0)[0]
     if calibration > 0 and not rules.closure:
         walker.scales[c] = calibration
 
@@ -234,12 +240,16 @@ def _widen(envelope: Array, k: int, row: Array, margin: float, factor: float) ->
 
 
 @helper
-def _record(walker: Walker, z: float, k: int, with_basis: bool) -> None:
-    bases, weights = walker.bases, walker.weights
+def _record(walker: Walker, rules: Rules, k: int, with_basis: bool) -> None:
+    bases, weights, z = walker.bases, walker.weights, rules.z
     margin = z * _error(weights, k, k, 0.0)
     _widen(weights.envelope, k, weights.values[k], margin, 1.0)
     if len(walker.amounts):
-        _widen(walker.amounts, k, weights.values[k], margin, walker.scales[k])
+        scale_now, doubt = _calibration(weights, rules, k, k, 0.0)
+        if rules.closure or scale_now == 0:
+            scale_now, doubt = walker.scales[k], 0.0
+        for factor in (scale_now / (1 + doubt), scale_now / (1 - doubt)):
+            _widen(walker.amounts, k, weights.values[k], margin, factor)
     if with_basis:
         error = _error(bases, k, k, 0.0)
         _widen(bases.envelope, k, bases.values[k], z * error, 1.0)
@@ -258,7 +268,7 @@ def _arrive(walker: Walker, rules: Rules) -> bool:
             if rules.allowances[test, k] > _ASTRAY * rules.least[test, k]:
                 return False
     for k in range(len(walker.sums)):
-        _record(walker, rules.z, k, True)
+        _record(walker, rules, k, True)
     return True
 
 
@@ -296,7 +306,7 @@ def walk(walker: Walker, rules: Rules, pairs: Array, rounds: int, steps_a_round:
                 _tighten(walker.bases, rules, BASES_BELOW, k)
                 _tighten(walker.weights, rules, WEIGHTS_BELOW, c)
                 if has_arrived:
-                    _record(walker, rules.z, k, True)
-                    _record(walker, rules.z, c, False)
+                    _record(walker, rules, k, True)
+                    _record(walker, rules, c, False)
                 else:
                     has_arrived = _arrive(walker, rules)

@@ -11,6 +11,10 @@ from nmf_core.dataset import Array
 CAUSES = ("noise", "ambiguity", "model")
 #: Degrees. Spectra within the first look alike when drawn together, and beyond the second they share only main peaks.
 WELL, ROUGHLY = 5.0, 15.0
+TOO_MANY = "Only {} of the components stand out from the noise, so try a lower rank."
+NO_RESIDUAL = "The fit leaves no residual, so the noise is guessed from the data's roughness. Add data, or give errors."
+UNLABELLED = "The known amounts are too few to tell which component they are of. Give some for more samples."
+CUT_SHORT = "The search was cut short, so the bands are lower limits."
 _GRADES = ("well determined", "roughly determined", "not determined", "dead")
 _CAUSE_WORDS = {"noise": "noise", "ambiguity": "ambiguity", "model": "what the model misses"}
 _EXACT = 1e-3  # degrees or relative widths below which only rounding is left, and no cause is worth naming
@@ -47,18 +51,22 @@ def _extent(angle: float, is_complete: bool) -> str:
 
 
 def findings(
-    result: Result, angles: Array, shares: dict[str, Array], weights: Range, is_dead: Array, is_complete: bool
+    result: Result, angles: Array, shares: dict[str, Array], amounts: Range | None, is_dead: Array, is_complete: bool
 ) -> list[Finding]:
-    found = []
+    found, values = [], result.amounts
     for k, name in enumerate(result.names):
         cause = max(CAUSES, key=lambda each: shares[each][k])
         if is_dead[k]:
             found.append(Finding(name, "dead", "no signal, so its basis could be anything", cause, "Lower the rank."))
             continue
-        if k < result.model.held:
-            size = weights.width[:, k].mean() / 2 / max(result.weights[:, k].max(), 1e-300)
+        if k < result.model.held and amounts and values is not None:
+            size = np.nanmean(amounts.width[:, k]) / 2 / max(np.nanmax(values[:, k]), 1e-300)
             grade = "held"
-            extent = f"amounts to ±{100 * max(size, 0.001):.2g}% of its largest" if size < 0.99 else "may be absent"
+            extent = (
+                f"amounts to ±{100 * max(size, 0.001):.2g}% of its largest"
+                if (amounts.lower[:, k] > 0).any() and size < 0.99
+                else "may be absent"
+            )
         else:
             size = angles[k]
             grade = "well determined" if size <= WELL else "roughly determined" if size <= ROUGHLY else "not determined"
@@ -69,15 +77,18 @@ def findings(
 
 def _remedy(result: Result, cause: str) -> str:
     if cause == "noise":
-        return "More samples or less noise would narrow the band."
+        is_all_held = result.model.held == len(result.bases)
+        return f"{'Less' if is_all_held else 'More samples or less'} noise would narrow the band."
     if cause == "model":
-        return "A closer fit would narrow the band: remove baselines or shifts, or add a component."
+        steps = ["align the pictures" if result.data.image_shape else "remove baselines or shifts"]
+        steps += ["check the known amounts"] * (result.model.knowledge.amounts is not None)
+        return f"A closer fit would narrow the band: {', '.join(steps)}, or add a component."
     knowledge = result.model.knowledge
     unused = ["known spectra", "known amounts"] + ["knowing that nearly pure samples exist"] * (not knowledge.purity)
     return f"Purer samples would narrow the band, and so would {', '.join(unused[:-1])} or {unused[-1]}."
 
 
-def summary(result: Result, found: list[Finding], shares: dict[str, Array], supported: int, is_complete: bool) -> str:
+def summary(result: Result, found: list[Finding], shares: dict[str, Array], caveats: list[str]) -> str:
     """A headline, then where the width comes from, then any caveats."""
     sentences = [_headline([each.grade for each in found if each.grade != "held"], len(found))]
     judged = [k for k, each in enumerate(found) if each.grade != "dead" and each.remedy]
@@ -85,11 +96,7 @@ def summary(result: Result, found: list[Finding], shares: dict[str, Array], supp
         means = sorted(((float(np.mean(shares[cause][judged])), cause) for cause in CAUSES), reverse=True)
         parts = [f"{share:.0%} from {_CAUSE_WORDS[cause]}" for share, cause in means]
         sentences.append(f"The bands' width comes {parts[0]}, {parts[1]} and {parts[2]}.")
-    if supported < sum(each.grade != "dead" for each in found):
-        sentences.append(f"Only {max(supported, 1)} of the components stand out from the noise, so try a lower rank.")
-    if not is_complete:
-        sentences.append("The search was cut short, so the bands are lower limits.")
-    return " ".join(sentences)
+    return " ".join(sentences + caveats)
 
 
 def _headline(grades: list[str], rank: int) -> str:
