@@ -77,17 +77,10 @@ def main() -> None:
     for name, make in GENERATED.items():
         _converge(name, [problem(name, 1000 + seed) for seed in range(20)])
         posts = [nmf.fit(make(seed=2000 + seed), 3, "gibbs", seed=seed).posterior() for seed in range(20)]
-        bands = [[post.bases.range for post in posts], [post.ambiguity().bases for post in posts]]
-        (inner, narrow), (outer, wide) = (
-            np.mean([(post.coverage(band), band.width.mean()) for post, band in zip(posts, own, strict=True)], axis=0)
-            for own in bands
+        held, width = np.mean(
+            [(post.coverage(post.bases.range), post.bases.range.width.mean()) for post in posts], axis=0
         )
-        row(
-            f"Truth held (mean width), {name}",
-            f"ambiguity {outer:.1%} ({wide:.4f})",
-            f"credible {inner:.1%} ({narrow:.4f})",
-            wide / narrow,
-        )
+        row(f"Truth held by the credible band (mean width), {name}", f"{held:.1%} ({width:.4f})")
     for name, repeats in (("carbs", 5), ("HPLC", 5), ("Samson", 3), ("Jasper Ridge", 1)):
         if available(name):
             _converge(name, [problem(name)] * repeats)

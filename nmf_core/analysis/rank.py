@@ -22,6 +22,7 @@ from nmf_core.model.counts import are_whole
 from nmf_core.model.options import OF_AMOUNTS
 from nmf_core.model.problem import Problem, deviance, slabs
 from nmf_core.naming import used_references
+from nmf_core.options import MAX_RANK
 from nmf_core.threads import cores, spread
 
 FOLDS, _GROUPS, _ANNEALS = 5, 100, 4  # held-out entries are dealt into groups, which give the standard errors
@@ -273,6 +274,6 @@ def select_rank(
     """
     data = as_dataset(data)
     if ranks is None:
-        fewest = _fewest(on_data(Settings(1, "gibbs", **options), data))
+        fewest = _fewest(on_data(Settings(MAX_RANK, "gibbs", **options), data))
         ranks = range(fewest, min(fewest + 5, *data.matrix.shape) + 1)
     return RankScan(data, ranks, seed, effort, **options).run()

@@ -32,7 +32,7 @@ def test_the_level_and_the_band_outlast_longer_runs_refits_and_other_solutions(v
     tab.page.get_by_role("slider", name="Level").press("ArrowLeft")
 
     def check():
-        tab.see("Behind the verdict")
+        tab.see("About the chains")
         assert tab.settle().page.get_by_role("switch", name="Ambiguity band").is_checked()
         assert "90%" in tab.page.get_by_test_id("stSlider").first.inner_text()
         assert b"lower 90%" in tab.download("Bands of the bases")

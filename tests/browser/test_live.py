@@ -37,7 +37,7 @@ def test_images_with_mu_then_spectra_with_gibbs(visit, tmp_path):
     assert tab.plot("sigma2").evaluate("p => [p.data.length, p.layout.shapes[0].label.text]") == [4, "warm-up"]
     tab.go("Uncertainty")
     tab.click("Finish at full speed")
-    tab.see("Behind the verdict")
+    tab.see("About the chains")
     chart = tab.page.locator(".nmf-plot[data-name^=c]:has(.js-fill)").first
     assert chart.evaluate("p => p.data.filter(trace => trace.fill).length") == 2
     box = chart.locator(".nsewdrag").bounding_box()

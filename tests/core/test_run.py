@@ -128,7 +128,7 @@ def test_any_small_matrix_fits_or_is_refused(samples, features, seed, options):
         (np.ones((3, 3)), {"init": (-np.ones((3, 1)), np.ones((1, 3)))}, "non-negative"),
         (np.ones((3, 3)), {"method": "gibbs", "bases_rate": np.ones((2, 2))}, "shape"),
         (np.ones((3, 3)), {"method": "gibbs", "weights_rate": 0}, "above zero"),
-        (np.ones((3, 3)), {"known": np.ones((2, 3))}, "at least 2"),
+        (np.ones((3, 3)), {"known": np.ones((2, 3)), "use_only": [0, 1]}, "at least 2"),
     ],
 )
 def test_bad_input_is_named(matrix, options, words):

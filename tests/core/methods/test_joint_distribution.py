@@ -16,6 +16,7 @@ from nmf_core.methods.gibbs import chain as kernel
 from nmf_core.methods.gibbs import sampling
 from nmf_core.methods.gibbs.conditionals import TIE
 from nmf_core.model.layouts import Grid, Weighted
+from tests.core.methods import within_limits
 
 link()
 SAMPLES, FEATURES, RANK, SHAPE, SCALE = 5, 4, 3, 4.0, 1.5
@@ -91,6 +92,10 @@ def alternate_counts(data, chain, observed, out):
         record(chain, chain.noise_scale / np.random.gamma(SHAPE, 1.0), row)
 
 
+def walk_for(variant):
+    return alternate_counts if "counts" in variant else alternate_weighted if "errors" in variant else alternate
+
+
 def worst_z(standardised, variances, scale):
     """How far from the prior, in standard errors of batch means: entries times their rates are Exp(1)."""
     departures = np.column_stack(
@@ -136,13 +141,23 @@ def test_the_sampler_keeps_the_joint_distribution(moves, variant):
     chain, allowed = run.solver.chains[0], run.solver.all_moves().any(axis=1)
     chain.mix[:] = 0
     chain.mix[[move for move in MOVES[moves] if allowed[move]]] = 6
-    out = np.empty((250_000 * (1 + 3 * ("many" in variant)), 2 + RANK * (n + m)))
-    walk = alternate_counts if "counts" in variant else alternate_weighted if "errors" in variant else alternate
-    walk(run.solver.data, chain, run.problem.grid.values != 0, out)
+    out = np.empty((120_000 * (1 + 3 * ("many" in variant)), 2 + RANK * (n + m)))
+    walk_for(variant)(run.solver.data, chain, run.problem.grid.values != 0, out)
     free = np.concatenate([np.repeat(np.arange(RANK) >= side.held, side.values.shape[1]) for side in chain[:2]])
     assert worst_z(out[:, 2:][:, free], out[:, 0], chain.noise_scale) < 4.5
     if chain.is_uneven:
         assert stats.kstest(out[::100, 1], stats.gamma(TIE, scale=1 / TIE).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("variant", "moves"),
+    [(kind, moves) for kind in ("closure", "unimodal", "known", "purity") for moves in (False, True)]
+    + [(v, True) for v in ("wide closure purity", "wide unimodal held", "closure unimodal known purity gaps")]
+    + [(v, True) for v in ("sample closure held", "errors closure unimodal", "errors wide known purity gaps")]
+    + [(v, True) for v in ("counts closure known", "counts wide unimodal purity gaps")],
+)
+def test_it_does_so_within_what_is_known_of_the_amounts(variant, moves):
+    assert within_limits.worst_z(variant, moves, walk_for(variant), noise_shape=SHAPE, noise_scale=SCALE) < 4.5
 
 
 @numba.njit

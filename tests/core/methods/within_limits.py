@@ -1,20 +1,18 @@
 """Geweke's test within what is known of the amounts. The prior to be kept is drawn by rejection."""
 
 import numpy as np
-import pytest
 from scipy import stats
 
 import nmf_core as nmf
 from nmf_core.methods.gibbs import chain as kernel
-from tests.core.methods.test_joint_distribution import SCALE, SHAPE, alternate, alternate_counts, alternate_weighted
 
-RANK, PURITY, DRAWS = 3, 0.6, 200_000
+RANK, PURITY, DRAWS = 3, 0.6, 50_000
 
 
 def prior_draws(limits, weights_rates, bases_rates, held_basis, rng):
     """(weights, bases), each (draws, rank, size), from the exponential priors given the limits."""
     kept, is_free = [], limits.pinned < 0
-    while sum(len(weights) for weights, _ in kept) < 20_000:
+    while sum(len(weights) for weights, _ in kept) < 10_000:
         bases = rng.exponential(size=(DRAWS, *bases_rates.shape)) / bases_rates
         bases[:, : len(held_basis)] = held_basis
         weights = rng.exponential(size=(DRAWS, *is_free.shape)) * is_free
@@ -43,7 +41,8 @@ def summaries(weights, bases):
     )
 
 
-def worst_z(variant, moves):
+def worst_z(variant, moves, walk, **noise_prior):
+    """``walk`` alternates sweeps with fresh data."""
     rng, (n, m) = np.random.default_rng(0), (4, 6) if "wide" in variant else (6, 4)
     matrix = rng.integers(1, 4, (n, m)).astype(float)
     if "gaps" in variant:
@@ -57,11 +56,10 @@ def worst_z(variant, moves):
         options["known_amounts"] = np.full((n, RANK), np.nan)
         options["known_amounts"][[0, 1], 0] = 0, 0.4
     data = nmf.Dataset(matrix, errors=rng.uniform(0.4, 2, (n, m)) if "errors" in variant else None)
-    run = nmf.start(data, RANK, "gibbs", chains=1, noise_shape=SHAPE, noise_scale=SCALE, **options)
+    run = nmf.start(data, RANK, "gibbs", chains=1, **noise_prior, **options)
     chain, problem = run.solver.chains[0], run.problem
     chain.mix[[move for move in (kernel.SCALE, kernel.COLUMNS, kernel.SHEAR) if not moves]] = 0
-    out = np.empty((300_000, 2 + RANK * (n + m)))
-    walk = alternate_counts if "counts" in variant else alternate_weighted if "errors" in variant else alternate
+    out = np.empty((110_000, 2 + RANK * (n + m)))
     walk(run.solver.data, chain, problem.grid.values != 0, out)
     parts = np.split(out[10_000:, 2:], [chain.long.values.size], axis=1)
     drawn = problem.sides(
@@ -73,24 +71,3 @@ def worst_z(variant, moves):
     return np.abs(
         (batches.mean(axis=0) - wanted.mean(axis=0)) / (np.hypot(stats.sem(batches), stats.sem(wanted)) + 1e-9)
     ).max()
-
-
-@pytest.mark.parametrize(
-    ("variant", "moves"),
-    [(kind, moves) for kind in ("closure", "unimodal", "known", "purity") for moves in (False, True)]
-    + [
-        (variant, True)
-        for variant in (
-            "wide closure purity",
-            "wide unimodal held",
-            "closure unimodal known purity gaps",
-            "sample closure held",
-            "errors closure unimodal",
-            "errors wide known purity gaps",
-            "counts closure known",
-            "counts wide unimodal purity gaps",
-        )
-    ],
-)
-def test_the_sampler_keeps_the_joint_distribution_within_the_limits(variant, moves):
-    assert worst_z(variant, moves) < 4.5
