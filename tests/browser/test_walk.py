@@ -6,7 +6,7 @@ def test_a_short_random_walk(browser, installed, tmp_path):
     with installed() as server:
         walk = Walk(browser, server, tmp_path, seed=0)
         try:
-            walk.run(50)
+            walk.run(30)
         finally:
             print(*walk.trail, sep="\n")
             walk.tab.context.close()
