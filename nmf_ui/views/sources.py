@@ -23,7 +23,8 @@ def picker(visitor: Visitor, play: bool = False) -> None:
 
     def switch(key: Any) -> None:
         last = next((e.setup for e in reversed(visitor.history.entries) if e.setup.experiment.source.key == key), None)
-        if last and (key in uploads or last.experiment.preparation or last.experiment.references):
+        then = last and last.experiment
+        if last and then and (key in uploads or then.preparation or then.references or then.knowledge or then.runs):
             visitor.change("Opening the data…", changes.return_to, last, play=play)
         else:
             visitor.change("Opening the data…", changes.open_source, BuiltIn(key), play=play)

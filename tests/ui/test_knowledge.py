@@ -111,6 +111,12 @@ def test_amounts_stay_with_their_substance_when_the_known_spectra_change(app):
     assert page.settle().result.settings.known_amounts is None
 
 
+def test_knowledge_of_a_built_in_set_is_there_on_returning_to_it(app):
+    page = app("fit", data="mixtures", method="hals", closure="True")
+    assert "It stays with the data" in page.set("selectbox", "Data", nmf.EXAMPLES["toy"].title).text
+    assert page.set("selectbox", "Data", nmf.EXAMPLES["mixtures"].title).visitor.experiment.knowledge == ["closure"]
+
+
 def test_a_colour_pixel_shows_all_three_channels(app):
     data = nmf.Dataset(MIXED.matrix[:, :48], image_shape=(4, 4, 3))
     nmf.fit(data, 2, "gibbs", max_iter=50).save(file := io.BytesIO())
