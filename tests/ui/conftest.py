@@ -1,3 +1,4 @@
+import pandas  # noqa: F401  (Plotly's check of a figure would find it half imported by the engine's thread)
 import pytest
 from streamlit.testing.v1 import AppTest
 
