@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: run test lint benchmarks
 
-run: $(VENV)/.app
+run: $(VENV)/.instruments
 	$(BIN)/streamlit run app.py $(ARGS)
 
 test: $(VENV)/.test
@@ -23,10 +23,6 @@ benchmarks: $(VENV)/.test $(VENV)/.peers
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.app: requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install -r requirements.txt
-	touch $@
-
-$(VENV)/.test $(VENV)/.peers: $(VENV)/.%: requirements.txt pyproject.toml | $(BIN)/python
+$(VENV)/.instruments $(VENV)/.test $(VENV)/.peers: $(VENV)/.%: requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -e ".[$*]"
 	touch $@

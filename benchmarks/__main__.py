@@ -14,6 +14,7 @@ NAMES = (
     "knowledge",
     "scaling",
     "reading",
+    "instruments",
     "browser",
     "classroom",
 )

@@ -1,6 +1,6 @@
 """A matrix of samples, and what is needed to draw and name it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from nmf_core.errors import InputError
 
 Array = NDArray[Any]
+NO_MAP: dict[str, Any] = {"map_shape": None, "map_transposed": False, "map_flips": (False, False)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,11 @@ class Dataset:
         image_shape: for images, (height, width) or (height, width, 3).
         map_shape: for spectra on a grid, (rows, columns): ``matrix.reshape(*map_shape, -1)`` is the cube.
         map_transposed: the file ran down the scene's columns, so :meth:`as_maps` turns the grid upright.
+        map_flips: whether :meth:`as_maps` then mirrors the scene (top to bottom, left to right).
         sample_names: one a sample, or empty.
+        feature_names: for a table of named variables, one a feature; otherwise empty.
+        sample_axis: each sample's time, depth, temperature or the like, or None. It may start over in each run.
+        sample_axis_name, sample_axis_unit: such as "Time" and "min"; may be empty.
         labels: other columns that describe the samples (time, position, a class), one value a sample.
         notes: what the reader understood or did, in sentences.
         source: ``{"example": name, "options": {...}}`` or ``{"files": [names], "options": {...}}``.
@@ -55,20 +60,29 @@ class Dataset:
     source: dict[str, Any] = field(default_factory=dict)
     preparation: tuple[dict[str, Any], ...] = ()
     errors: Array | None = None
+    map_flips: tuple[bool, bool] = (False, False)
+    feature_names: tuple[str, ...] = ()
+    sample_axis: Array | None = None
+    sample_axis_name: str = ""
+    sample_axis_unit: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "matrix", as_matrix(self.matrix, "The data"))
-        object.__setattr__(self, "sample_names", tuple(map(str, self.sample_names)))
+        for names in ("sample_names", "feature_names"):
+            object.__setattr__(self, names, tuple(map(str, getattr(self, names))))
         samples, features = self.matrix.shape
         if self.errors is not None:
             object.__setattr__(self, "errors", _errors_for(self.matrix, self.errors))
-        if self.axis is not None:
-            object.__setattr__(self, "axis", np.asarray(self.axis, dtype=float).ravel())
+        for axis in ("axis", "sample_axis"):
+            if getattr(self, axis) is not None:
+                object.__setattr__(self, axis, np.asarray(getattr(self, axis), dtype=float).ravel())
         sizes = {
             "axis": (self.axis is not None and self.axis.size, features, "features"),
             "image shape": (self.image_shape and np.prod(self.image_shape), features, "features"),
             "grid": (self.map_shape and np.prod(self.map_shape), samples, "samples"),
             "list of names": (len(self.sample_names), samples, "samples"),
+            "list of feature names": (len(self.feature_names), features, "features"),
+            "sample axis": (self.sample_axis is not None and self.sample_axis.size, samples, "samples"),
         }
         for what, (size, needed, noun) in sizes.items():
             if size and size != needed:
@@ -90,8 +104,12 @@ class Dataset:
 
     @property
     def axis_label(self) -> str:
-        name = self.axis_name or ("Channel" if self.axis is None else "Position")
-        return f"{name} ({self.axis_unit})" if self.axis_unit else name
+        unnamed = "Variable" if self.feature_names else "Channel" if self.axis is None else "Position"
+        return with_unit(self.axis_name or unnamed, self.axis_unit)
+
+    @property
+    def sample_axis_label(self) -> str:
+        return with_unit(self.sample_axis_name or "Position in the series", self.sample_axis_unit)
 
     def sample_name(self, index: int) -> str:
         return self.sample_names[index] if self.sample_names else f"Sample {index + 1}"
@@ -101,7 +119,25 @@ class Dataset:
         if self.map_shape is None:
             raise InputError("These samples are not on a grid. Read them with map_shape=(rows, columns).")
         maps = values.T.reshape(-1, *self.map_shape)
-        return maps.transpose(0, 2, 1) if self.map_transposed else maps
+        maps = maps.transpose(0, 2, 1) if self.map_transposed else maps
+        return np.flip(maps, tuple(1 + side for side in (0, 1) if self.map_flips[side]))
+
+    def take(self, samples: Array) -> "Dataset":
+        """The samples with these indices, in this order, with all that describes them. They lie on no map."""
+        return replace(
+            self,
+            matrix=self.matrix[samples],
+            errors=None if self.errors is None else self.errors[samples],
+            sample_names=tuple(self.sample_names[i] for i in samples) if self.sample_names else (),
+            sample_axis=None if self.sample_axis is None else self.sample_axis[samples],
+            labels={name: [values[i] for i in samples] for name, values in self.labels.items()},
+            truth=self.truth and replace(self.truth, weights=self.truth.weights[samples]),
+            **NO_MAP,
+        )
+
+
+def with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
 
 
 def _errors_for(matrix: Array, errors: Any) -> Array:
@@ -122,7 +158,8 @@ def _errors_for(matrix: Array, errors: Any) -> Array:
 def as_dataset(data: Any) -> Dataset:
     """A Dataset, an array, or a DataFrame.
 
-    A DataFrame's index names the samples, and the names of its columns are the axis if they are numbers.
+    A DataFrame's index names the samples, and the names of its columns are the axis if they are numbers, and
+    otherwise name the features.
     Columns of dates, durations, text or categories describe the samples, so they become labels.
     """
     if isinstance(data, Dataset):
@@ -140,7 +177,13 @@ def as_dataset(data: Any) -> Dataset:
     notes = (f"Columns kept as labels, and not fitted: {', '.join(labels)}.",) if labels else ()
     is_numbered = list(names) == list(range(len(names)))  # as pandas names the columns of a bare array
     axis = names if names.dtype.kind in "fiu" and not is_numbered else None
-    return Dataset(values, axis=axis, sample_names=data.index, labels=labels, notes=notes)
+    features = names if all(isinstance(name, str) for name in names) and not _are_numerals(names) else ()
+    return Dataset(values, axis=axis, sample_names=data.index, feature_names=features, labels=labels, notes=notes)
+
+
+def _are_numerals(names: Any) -> bool:
+    """Whether these are such as "400" and "402.5", which ``read_csv`` leaves as text."""
+    return all(name.lstrip("-").replace(".", "").isdecimal() for name in names)
 
 
 def _is_label(column: Any) -> bool:

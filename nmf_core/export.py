@@ -25,7 +25,7 @@ def _csv(header: list[str], rows: Iterable[Iterable[Any]]) -> bytes:
     writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(_cell, header))
     writer.writerows(rows)
-    return text.getvalue().encode("utf-8-sig")  # the mark tells Excel the encoding
+    return text.getvalue().encode("utf-8-sig", "replace")  # the mark tells Excel the encoding
 
 
 def _table(
@@ -49,7 +49,11 @@ def _samples(data: Dataset) -> dict[str, Any]:
         raise InputError(f"The label {name!r} does not have one value for each sample. Correct it, or leave it out.")
     leading: dict[str, Any] = {"Sample": naming.samples(data)}
     leading |= {name: values.tolist() for name, values in naming.map_coordinates(data).items()}
-    return leading | {f"{name} (label)" if name in leading else name: values for name, values in data.labels.items()}
+    leading |= {f"{name} (label)" if name in leading else name: values for name, values in data.labels.items()}
+    if data.sample_axis is not None and data.sample_axis.tolist() not in data.labels.values():
+        title = data.sample_axis_label
+        leading[f"{title} (axis)" if title in leading else title] = data.sample_axis.tolist()
+    return leading
 
 
 def bases_csv(run: Run, solution: int = 0, by_share: bool = False) -> bytes:
@@ -130,7 +134,7 @@ def filled_csv(run: Run, level: float = 0.95, solution: int = 0) -> bytes:
             own = post and post.predict(sample, features)
             values = [own.mean, own.lower, own.upper] if own else [weights[sample] @ bases[:, features]]
             columns = [column.tolist() for column in (*(place[features] for place in places.values()), *values)]
-            yield from ((name, *row) for row in zip(*columns, strict=True))
+            yield from ((name, *map(_cell, row)) for row in zip(*columns, strict=True))
 
     ends = [f"{end} {level * 100:g}%" for end in ("Lower", "Upper")] if post else []
     return _csv(["Sample", *places, "Filled in", *ends], rows())
@@ -159,10 +163,11 @@ def draws_netcdf(post: Posterior) -> bytes:
         for name, values in coordinates.items():
             group.create_variable(name, (name,), data=values)
         names = {"component": [component.name for component in post.components()], "sample": naming.samples(post.data)}
+        names |= {"feature": list(post.data.feature_names)} if post.data.feature_names else {}
         for name, words in names.items():
             texts = [text.replace("\0", "").encode(errors="replace") for text in words]  # as HDF5 can hold them
             group.create_variable(f"{name}_name", (name,), h5py.string_dtype(), np.array(texts, object))
-        group.attrs["coordinates"] = "component_name sample_name"
+        group.attrs["coordinates"] = " ".join(f"{name}_name" for name in names)
         for name, (band, draws, dimensions) in variables.items():
             if band is not None:
                 group.create_variable(name, ("chain", "draw", *dimensions), data=band.convert(band.stored[:, draws]))

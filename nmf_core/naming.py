@@ -8,6 +8,7 @@ import numpy as np
 from nmf_core.dataset import Array, Dataset
 from nmf_core.matching import match
 from nmf_core.methods.settings import Settings
+from nmf_core.readers.tables.evidence import IDENTIFIER
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,29 +125,41 @@ def sample_numbers(data: Dataset) -> Array:
 
 
 def sample_positions(data: Dataset, groups: Array | None = None) -> tuple[Array, str | None]:
-    """The first label that rises from sample to sample, within each of the ``groups``, and its name; else numbers."""
+    """Where the samples lie along a series, and what that is called; else their numbers, and None.
+
+    That is the sample axis if it runs one way within each of the ``groups``, or else the first label that rises.
+    """
     order = np.arange(len(data.matrix)) if groups is None else np.argsort(groups, kind="stable")
-    is_new_run = np.zeros(len(order) - 1, bool) if groups is None else np.diff(groups[order]) != 0
-    for name, values in data.labels.items():
-        column = np.asarray(values)
-        is_axis = column.dtype.kind in "fi" and len(column) == len(order) > 2 and not is_new_run.all()
-        if is_axis and ((np.diff(column[order]) > 0) | is_new_run).all():
-            return column.astype(float), name
+    is_within_run = np.ones(len(order) - 1, bool) if groups is None else np.diff(groups[order]) == 0
+    if len(order) > 2 and is_within_run.any():
+        if data.sample_axis is not None:
+            steps = np.diff(data.sample_axis[order])[is_within_run]
+            if (steps > 0).all() or (steps < 0).all():
+                return data.sample_axis, data.sample_axis_label
+        for name, values in data.labels.items():
+            column = np.asarray(values)
+            is_measure = column.dtype.kind in "fi" and len(column) == len(order) and not IDENTIFIER.match(name)
+            if is_measure and (np.diff(column[order])[is_within_run] > 0).all():
+                return column.astype(float), name
     return sample_numbers(data), None
 
 
 def feature_coordinates(data: Dataset) -> dict[str, Array]:
-    """What places each feature: its position, or its pixel, counted from 0 as imaging programs do."""
+    """What places each feature: its name, its position, or its pixel, counted from 0 as imaging programs do."""
     if data.image_shape:
         return _grid(("Row", "Column", "Colour"), data.image_shape)
-    return {data.axis_label: data.positions}
+    return {data.axis_label: np.array(data.feature_names) if data.feature_names else data.positions}
 
 
 def map_coordinates(data: Dataset) -> dict[str, Array]:
     """Each sample's pixel in the upright map, counted from 0. Empty if the samples form no map."""
     if not data.map_shape:
         return {}
-    return _grid(("Map column", "Map row") if data.map_transposed else ("Map row", "Map column"), data.map_shape)
+    upright = data.as_maps(np.arange(len(data.matrix))[:, None])[0]
+    pixels = {
+        name: at[np.argsort(upright.ravel())] for name, at in _grid(("Map row", "Map column"), upright.shape).items()
+    }
+    return dict(reversed(pixels.items())) if data.map_transposed else pixels  # the slow one first
 
 
 def _grid(names: tuple[str, ...], shape: tuple[int, ...]) -> dict[str, Array]:
@@ -155,7 +168,7 @@ def _grid(names: tuple[str, ...], shape: tuple[int, ...]) -> dict[str, Array]:
 
 def feature_place(data: Dataset, index: int) -> str:
     """Such as "Wavelength (nm) 420" or "Row 3, Column 0"."""
-    return _place(feature_coordinates(data), index)
+    return data.feature_names[index] if data.feature_names else _place(feature_coordinates(data), index)
 
 
 def sample_place(data: Dataset, index: int) -> str:

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -47,15 +47,8 @@ def drop_samples(data: Dataset, indices: Iterable[int]) -> Dataset:
     kept = np.isin(np.arange(samples), dropped, invert=True)
     if data.map_shape:
         return _after(data, step, np.where(kept[:, None], data.matrix, np.nan), truth=data.truth)
-    return _after(
-        data,
-        step,
-        data.matrix[kept],
-        errors=_errors(data, lambda errors: errors[kept]),
-        sample_names=tuple(data.sample_name(int(index)) for index in np.flatnonzero(kept)),
-        labels={name: [values[i] for i in np.flatnonzero(kept)] for name, values in data.labels.items()},
-        truth=data.truth and replace(data.truth, weights=data.truth.weights[kept]),
-    )
+    named = replace(data, sample_names=tuple(map(data.sample_name, range(samples))), errors=_errors(data, np.asarray))
+    return replace(named.take(np.flatnonzero(kept)), preparation=(*data.preparation, step))
 
 
 def bin_channels(data: Dataset, factor: int) -> Dataset:
@@ -78,7 +71,8 @@ def bin_channels(data: Dataset, factor: int) -> Dataset:
         return np.sqrt(means(errors**2) / np.maximum(counts, 1))
 
     step = {"step": "bin_channels", "factor": factor}
-    return _after(data, step, means(_measured(data)), axis=means(data.positions), errors=_errors(data, errors_of_means))
+    errors = _errors(data, errors_of_means)
+    return _after(data, step, means(_measured(data)), axis=means(data.positions), errors=errors, feature_names=())
 
 
 def resize(data: Dataset, size: int) -> Dataset:
@@ -98,7 +92,7 @@ def resize(data: Dataset, size: int) -> Dataset:
 
     changes: dict[str, Any] = {"image_shape": (*shape, *grid[2:])} if data.image_shape else {"map_shape": shape}
     if not data.image_shape and shape != grid:
-        changes |= {"sample_names": (), "labels": {}}
+        changes |= {"sample_names": (), "labels": {}, "sample_axis": None}
     errors = _errors(data, lambda errors: reduced(errors, resample_errors))
     return _after(data, step, reduced(_measured(data), resample), errors=errors, **changes)
 
@@ -234,7 +228,10 @@ def _select(data: Dataset, name: str, low: Any, high: Any, inside: bool) -> Data
         truth = Truth(data.truth.bases[:, kept] / lengths[:, None], data.truth.weights * lengths, data.truth.sigma2)
     errors = _errors(data, lambda errors: errors.compress(kept, axis=1))
     step = {"step": name, "low": low, "high": high}
-    return _after(data, step, data.matrix.compress(kept, axis=1), axis=x[kept], truth=truth, errors=errors)
+    names = tuple(compress(data.feature_names, kept))
+    axis = None if names and data.axis is None else x[kept]  # with an axis, variables would pass for spectra
+    matrix = data.matrix.compress(kept, axis=1)
+    return _after(data, step, matrix, axis=axis, feature_names=names, truth=truth, errors=errors)
 
 
 def _rubber_bands(x: Array, rows: Array) -> Array:

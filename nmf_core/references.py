@@ -10,7 +10,7 @@ from nmf_core import prepare
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.matching import on_axis
-from nmf_core.readers.spectra import in_holes
+from nmf_core.readers.spectra import in_holes, lined_up
 
 #: Steps that change the values and leave the features as they are.
 VALUE_STEPS = ("absorbance", "remove_baseline", "normalise")
@@ -27,6 +27,7 @@ def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = Tr
     Raises:
         InputError: if the known spectra do not cover the data's features, or a step fails on them.
     """
+    known = lined_up(lined_up(known, raw), data)
     is_there = _has_features_of(known, data) and not _has_features_of(known, raw)
     start = data if is_there else raw
     reshaping = ("resize",) if raw.image_shape else _CHANNEL_STEPS
@@ -53,6 +54,7 @@ def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = Tr
         axis=data.axis,
         axis_name=data.axis_name,
         axis_unit=data.axis_unit,
+        feature_names=data.feature_names,
         sample_names=known.sample_names,
     )
 

@@ -21,7 +21,7 @@ from nmf_core.model import Model
 from nmf_core.model.spikes import NO_SPIKES
 from nmf_core.options import MAX_STEPS
 
-FORMAT, VERSION = "nmf-explorer-run", 3
+FORMAT, VERSION = "nmf-explorer-run", 4
 #: Bytes that a file may unpack to beyond its own size. ``save`` does not compress, so its files always open.
 MAX_UNPACKED = 32 * MAX_ENTRIES
 

@@ -27,7 +27,7 @@ def main() -> None:
             if page.url_path != "learn":
                 header.bar(visitor)
             header.notices(visitor)
-            reading.question(visitor)
+            reading.question(visitor, page.url_path)
         if visitor.pending:
             change, job = visitor.pending
             board.progress("pending", job, change.doing)

@@ -18,5 +18,5 @@ def areas(data: Dataset, groups: Array, values: Array) -> Array:
         rows = np.flatnonzero((groups == run) & is_there)
         is_in_one_piece = (groups[rows[0] : rows[-1]] == run).all()
         x = positions[rows] if is_in_one_piece or label else np.arange(len(rows))
-        result[run] = (np.gradient(x) if len(rows) > 1 else np.ones(1)) @ values[rows]
+        result[run] = (np.abs(np.gradient(x)) if len(rows) > 1 else np.ones(1)) @ values[rows]
     return result

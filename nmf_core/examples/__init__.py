@@ -59,6 +59,9 @@ def _raman() -> Dataset:
         value_name="Intensity",
         sample_names=tuple(f"{hours:.2f} h" for hours in file["hours"]),
         labels={"Time (h)": file["hours"].tolist()},
+        sample_axis=file["hours"],
+        sample_axis_name="Time",
+        sample_axis_unit="h",
     )
 
 

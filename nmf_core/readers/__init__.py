@@ -1,93 +1,107 @@
 """Read the spectra and images that instruments and cameras save."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from nmf_core.dataset import Array, Dataset
+from nmf_core.dataset import Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.choosing import read_files
-from nmf_core.readers.files import gather, naming
-from nmf_core.readers.grids import on_grid
-from nmf_core.readers.options import Ambiguous, Options
+from nmf_core.readers.file import File, naming
+from nmf_core.readers.gathering import gather, readable
+from nmf_core.readers.options import NAMES, NONE, NUMBERS, OF_ERRORS, TITLES, Ambiguous, Options
+from nmf_core.readers.sample_axes import with_sample_axis
+from nmf_core.readers.shaping import shaped, suggestion, upright_shape
 from nmf_core.readers.spectra import listing
-from nmf_core.readers.uncertainties import NONE, with_errors
+from nmf_core.readers.uncertainties import with_errors
 
 __all__ = ["Ambiguous", "read"]
 
+#: The overrides that say how a file holds its numbers. A file of errors has the data's, unless it is given its own.
+_OF_LAYOUT = ("orientation", "axis", "columns", "leave_out", "decimal", "stack", "colour", "size", "patch")
 
-def read(
-    source: Any,
-    *,
-    orientation: str | None = None,
-    axis: str | Sequence[float] | Array | None = None,
-    leave_out: Sequence[str] | None = None,
-    map_shape: Sequence[int] | None = None,
-    image_shape: Sequence[int] | None = None,
-    variable: str | None = None,
-    colour: bool | None = None,
-    size: int | None = None,
-    patch: int | None = None,
-    stack: str | None = None,
-    decimal: str | None = None,
-    errors: Any = None,
-) -> Dataset:
+
+def read(source: Any, *, errors: Any = None, **overrides: Any) -> Dataset:
     """Read a file, folder or zip, or a list of paths or of uploads (with ``name`` and ``getvalue()``).
 
-    ``notes[0]`` of the result says what was understood, and ``source["choices"]`` lists the options
-    that could correct it.
+    ``notes[0]`` of the result says what was understood, and ``source["choices"]`` lists the overrides that could
+    correct it. With "errors_" before its name, an override applies to the file of errors.
 
     Args:
+        errors: a standard deviation for each value: the name of one of the files or sheets, another file, an
+            array, or "none".
+        kind: "images", "spectra" or a format's name, where there are files of several kinds.
+        variable: the array, sheet, block or data set, where a file holds several.
         orientation: "rows" or "columns", where one sample lies.
-        axis: the name of a column or variable, "first row", "none", or one number a channel.
-        leave_out: names of columns to ignore; one without a name is "column 3".
-        map_shape: (rows, columns) of the grid that the spectra fill, line by line in file order.
-        image_shape: (height, width), where each sample of a table is a flattened image.
-        variable: the array of a .mat or .npz file, or the sheet of a workbook.
+        axis: the name of a column or variable; "first row"; "numbers", to number the channels instead; "none", if
+            the file has no axis; or one number a channel.
+        columns, leave_out: names of the only columns to read as values, or of columns to ignore. One without a
+            name is "column 3".
+        decimal: "." or ",".
+        stack: "samples" or "cube", for several images or a 3-D array; for an array also "bands first", "bands
+            middle" or "bands last".
         colour: whether images have three channels or one; by default as the files do.
         size: the longer side, in pixels, that images are reduced to.
         patch: the side of the square patches that images are cut into.
-        stack: "samples" or "cube", for several images or a 3-D array.
-        decimal: "." or ",".
-        errors: a standard deviation for each value: the name of one of the files or sheets, another file, an
-            array, or "none".
+        map_shape: (rows, columns) of the scene that the spectra fill.
+        image_shape: (height, width), where each sample of a table is a flattened image.
+        scan: "rows" or "columns", along which those two run; by default, whichever keeps neighbours together.
+        transpose, flip: True to swap a map's or an image's rows and columns; "vertical", "horizontal" or "both"
+            to mirror it after that.
+        sample_axis: the name of a label, "none", or one number a sample.
+        axis_name, axis_unit, value_name, sample_axis_name, sample_axis_unit: what charts and exports call them.
 
     Raises:
-        Ambiguous: where two readings are equally likely. It names the option that decides.
+        Ambiguous: where two readings are equally likely. It names the override that decides.
         InputError: for anything else that cannot be read.
     """
+    for name in overrides.keys() - {*NAMES, *(OF_ERRORS + name for name in (*_OF_LAYOUT, "variable"))}:
+        raise TypeError(f"read() got an unexpected keyword argument {name!r}")
     is_in_memory = not (errors is None or isinstance(errors, str | os.PathLike) or hasattr(errors, "getvalue"))
     names, files = gather(source)
     named = None if errors is None else NONE if is_in_memory else _name_among(errors, source, names)
-    options = Options(
-        orientation, axis, leave_out, map_shape, image_shape, variable, colour, size, patch, stack, decimal, named
-    )
-    with np.errstate(all="ignore"):  # Files may hold any value.
-        data = read_files(files, options)
-        if named not in (None, NONE) and data.errors is None:
-            data = with_errors(
-                data, read_files(gather(errors)[1], replace(options, errors=NONE, variable=None)), str(named)
-            )
-        elif is_in_memory:
-            data = replace(data, errors=errors.matrix if isinstance(errors, Dataset) else errors)
+    options = Options(errors=named, **{name: value for name, value in overrides.items() if name in NAMES})
+    of_errors = Options(**{name.removeprefix(OF_ERRORS): v for name, v in overrides.items() if name not in NAMES})
     of_values = [name for name in names if name != named] or names
-    name = of_values[0] if len(of_values) == 1 else f"{len(of_values)} files"
-    with naming(name):
-        data = _finite(_overridden(data, options))
-    choices = data.source["choices"] | ({} if data.image_shape else {"map_shape": []})
-    choices |= {option: [] for option in ("image_shape",) if option in options.given()}
-    return replace(
-        data,
-        name=name,
-        notes=(_summary(data), *data.notes),
-        # No script could read an array of errors again, so it is left to take the data from the saved run.
-        source={"choices": choices}
-        if is_in_memory
-        else {"files": names, "options": options.given(), "choices": choices},
+    name = readable(of_values[0]) if len(of_values) == 1 else f"{len(of_values)} files"
+    try:
+        with np.errstate(all="ignore"):  # Files may hold any value.
+            data = _with_errors(files, errors, options, of_errors)
+            if is_in_memory:
+                data = replace(data, errors=errors.matrix if isinstance(errors, Dataset) else errors)
+            with naming(name):
+                data = _finite(_overridden(data, options))
+            suggested = suggestion(data)
+    except InputError as error:
+        error.offered = options.offered
+        raise
+    given = options.given() | {OF_ERRORS + name: value for name, value in of_errors.given().items()}
+    # No script could read an array of errors again, so it is left to take the data from the saved run.
+    described: dict[str, Any] = {} if is_in_memory else {"files": names, "options": given}
+    described |= {"choices": options.offered} | ({"suggested": suggested[0]} if suggested else {})
+    return replace(data, name=name, notes=(_summary(data), *data.notes, *(suggested or ())[1:]), source=described)
+
+
+def _with_errors(files: list[File], errors: Any, options: Options, own: Options) -> Dataset:
+    """Read the files, and then any file of errors with its ``own`` overrides. A workbook finds a sheet of errors."""
+    among = [file for file in files if file.name == options.errors] if len(files) > 1 else []
+    data = read_files(
+        [file for file in files if file not in among], replace(options, errors=NONE) if among else options
     )
+    if options.errors in (None, NONE) or data.errors is not None:
+        return data
+    if len(files) == 2:
+        options.offered["errors"] = [*(file.name for file in files), NONE]
+    inherited = {name: value for name, value in options.given().items() if name in (*_OF_LAYOUT, "map_shape")}
+    own = Options(errors=NONE, **inherited | own.given())
+    try:
+        return with_errors(data, read_files(among or gather(errors)[1], own), str(options.errors))
+    except Ambiguous as doubt:
+        raise Ambiguous(doubt.args[0], OF_ERRORS + doubt.option, doubt.choices) from None
+    finally:
+        options.offer(**{OF_ERRORS + n: v for n, v in own.offered.items() if n in (*_OF_LAYOUT, "variable")})
 
 
 def _name_among(errors: Any, source: Any, names: list[str]) -> str:
@@ -99,32 +113,37 @@ def _name_among(errors: Any, source: Any, names: list[str]) -> str:
 
 
 def _overridden(data: Dataset, options: Options) -> Dataset:
-    if options.image_shape:
-        return replace(data, image_shape=tuple(options.image_shape), axis=None, map_shape=None)
-    if data.image_shape:
-        return data
-    if options.axis == "none":
-        data = replace(data, axis=None, axis_name="", axis_unit="")
-    elif isinstance(options.axis, list):
-        data = replace(data, axis=np.array(options.axis))
-    if options.map_shape and tuple(options.map_shape) != data.map_shape:
-        return replace(data, map_shape=tuple(options.map_shape), map_transposed=False)
-    return data if data.map_shape else on_grid(data)
+    if not data.image_shape:
+        options.offer("map_shape")
+        if options.axis in (NONE, NUMBERS):
+            data = replace(data, axis=None, axis_name="", axis_unit="")
+        elif isinstance(options.axis, list):
+            data = replace(data, axis=np.array(options.axis), feature_names=())
+        options.offer(axis=[NUMBERS])
+    data = with_sample_axis(shaped(data, options), options)
+    applicable = [
+        name
+        for name in TITLES
+        if name == "value_name" or (data.sample_axis is not None if "sample" in name else not data.image_shape)
+    ]
+    options.offer(*applicable)
+    titles = {name: value for name, value in options.given().items() if name in TITLES}
+    return replace(data, **titles) if titles else data
 
 
 def _finite(data: Dataset) -> Dataset:
     """``data`` with a matrix of its own, in which whatever is not finite is NaN."""
     matrix = np.require(data.matrix, requirements=["C", "W"])
+    if data.axis is not None and not np.isfinite(data.axis).all():
+        raise InputError("Some positions of the axis are not numbers. Choose another axis, or number the channels.")
+    if np.isfinite(np.einsum("ij->", matrix)):  # one quick pass, which makes no copy
+        return replace(data, matrix=matrix)
     missing = ~np.isfinite(matrix)
     if missing.all():
         raise InputError("Every value is missing. Check that this is the right file.")
-    if data.axis is not None and not np.isfinite(data.axis).all():
-        raise InputError("Some positions of the axis are not numbers. Set the axis to 'none', or give one.")
-    if not missing.any():
-        return replace(data, matrix=matrix)
     matrix[missing] = np.nan
     note = f"Values that are empty, infinite or marked as missing: {missing.sum():,}."
-    return replace(data, matrix=matrix, notes=(*data.notes, note))
+    return replace(data, matrix=matrix, notes=(*data.notes, note) if missing.any() else data.notes)
 
 
 def _summary(data: Dataset) -> str:
@@ -133,11 +152,16 @@ def _summary(data: Dataset) -> str:
         height, width, *colour = data.image_shape
         noun = f"{'colour' if colour else 'grey'} image{'s' * (samples > 1)}"
         parts = [f"{samples:,} {noun} of {height} × {width} pixels"]
+    elif data.feature_names:
+        parts = [f"{samples:,} sample{'s' * (samples > 1)} × {features:,} named variables"]
     else:
         parts = [f"{samples:,} {'spectra' if samples > 1 else 'spectrum'} × {features:,} channels"]
     parts += filter(None, [data.source.get("layout")])
     if data.map_shape:
-        height, width = data.map_shape[:: -1 if data.map_transposed else 1]
-        parts.append(f"on a grid of {height} × {width}")
+        parts.append("on a grid of {} × {}".format(*upright_shape(data)))
+    if data.sample_axis is not None:
+        along = f" in {data.sample_axis_name}" if data.sample_axis_name else ""
+        span = f"{data.sample_axis[0]:.4g} to {data.sample_axis[-1]:.4g} {data.sample_axis_unit}".strip()
+        parts.append(f"a series{along} from {span}")
     kept = f"; {listing(list(data.labels))} kept as labels" if data.labels else ""
     return ", ".join(parts) + kept

@@ -8,11 +8,14 @@ import numpy as np
 
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
-from nmf_core.readers.choosing import READERS
-from nmf_core.readers.files import File, gather, naming
-from nmf_core.readers.formats import text, workbook
+from nmf_core.readers.file import File, naming
+from nmf_core.readers.formats import workbook
+from nmf_core.readers.gathering import gather
 from nmf_core.readers.options import Ambiguous
+from nmf_core.readers.refusing import check_is_text
+from nmf_core.readers.registry import format_of
 from nmf_core.readers.tables.cells import POINT, spell
+from nmf_core.readers.tables.delimited import dialect_of, read_cells
 
 MOST_CELLS = 2_000_000
 _OF_NAMES = re.compile(r"(sample|spectrum|file)?[ _]?(name|id|index|number|(?-i:[Nn]o)\.?|#)?", re.IGNORECASE)
@@ -48,9 +51,11 @@ def read_amounts(source: Any, data: Dataset) -> dict[str, Array]:
 
 def _table(file: File) -> tuple[Array, Array]:
     """The cells as text, without empty margins and titles; and the rows that hold anything, if only "NA"."""
-    is_workbook = READERS.get(file.suffix) is workbook.read_workbook
+    is_workbook = format_of(file) is workbook.FORMAT
+    if not is_workbook:
+        check_is_text(file)
     try:
-        cells = workbook.first_sheet(file) if is_workbook else text.read_cells(file, None)
+        cells = workbook.first_sheet(file) if is_workbook else read_cells(file, dialect_of(file, None))
     except Ambiguous as doubt:
         raise InputError(
             f"{doubt.args[0]} Write the amounts with decimal points, and no marks for thousands."
@@ -61,8 +66,11 @@ def _table(file: File) -> tuple[Array, Array]:
     if len(cells.reach) * width > MOST_CELLS:
         raise InputError(f"The limit for known amounts is {MOST_CELLS:,} cells. Leave out the samples without any.")
 
+    firsts = dict(zip(used, cells.written(cells.starts[used]), strict=True))  # names such as 007
+
     def row(index: int) -> list[str]:
-        return (cells.row(index) + [""] * width)[:width]
+        own = cells.row(index, as_written=index == used[0])
+        return ([firsts.get(index) or own[0], *own[1:]] + [""] * width)[:width]
 
     first = used[0]
     while len(used) > 1 and (row(used[0])[0].startswith("# ") or _is_title(row(used[0]), row(used[1]))):
@@ -153,7 +161,10 @@ def _by_name(table: Array, data: Dataset) -> dict[str, Array]:
     has_header = _key(table[0, 0]) not in keys and (_has_header(table) or not table[0, 0])
     whole, seen = np.full((len(data.matrix), table.shape[1] - 1), "", object), set()
     for row in filter(any, table[has_header:]):
-        if (key := _key(row[0])) not in keys:
+        is_written_so = len(keys.get(key := _key(row[0]), ())) > 1 and data.sample_names.count(row[0]) == 1
+        if is_written_so:  # 1.10 beside 1.1
+            keys[key := f"={row[0]}"] = [data.sample_names.index(row[0])]
+        if key not in keys:
             raise InputError(f"No sample is named “{row[0]:.60}”. The data's first is “{data.sample_name(0)}”.")
         if key in seen or len(keys[key]) > 1:
             raise InputError(f"“{row[0]:.60}” is there twice, in this file or in the data. Give each sample one name.")

@@ -1,7 +1,7 @@
 """Recognise a map from the positions of its spectra."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 import numpy as np
@@ -13,32 +13,36 @@ ACROSS = re.compile(r"(?<![a-z])(pos|stage)?x(pos|coord|(?![a-z]))|^col(umn)?$",
 DOWN = re.compile(r"(?<![a-z])(pos|stage)?y(pos|coord|(?![a-z]))|^(row|line)$", re.I)
 
 
+@dataclass(frozen=True)
+class Grid:
+    """How spectra fill a map, in which X grows to the right and Y downwards.
+
+    Attributes:
+        shape, transposed, flips: as ``map_shape``, ``map_transposed`` and ``map_flips`` of a Dataset.
+        order: the order that makes a raster of them, if the file is none.
+    """
+
+    shape: tuple[int, int]
+    transposed: bool = False
+    flips: tuple[bool, bool] = (False, False)
+    order: Array | None = None
+
+
 def on_grid(data: Dataset) -> Dataset:
     """``data`` as a map if its labels or names give positions that fill a grid, else unchanged."""
     positions = _positions(data)
-    if positions is None:
+    if positions is None or not np.ptp(positions, axis=1).all():  # a line along X or Y was never meant as a map
         return data
     grid = grid_order(*positions)
     if grid is None:
         return replace(data, notes=(*data.notes, "The positions do not fill a grid, so this is not a map."))
-    shape, transposed, order = grid
-    if order is not None:
-        data = replace(
-            data,
-            matrix=data.matrix[order],
-            errors=None if data.errors is None else data.errors[order],
-            sample_names=tuple(data.sample_names[i] for i in order) if data.sample_names else (),
-            labels={name: [values[i] for i in order] for name, values in data.labels.items()},
-            notes=(
-                *data.notes,
-                "The scan did not run line by line, so the spectra were reordered by position.",
-            ),
-        )
-    return replace(data, map_shape=shape, map_transposed=transposed)
+    if grid.order is not None:
+        note = "The scan did not run line by line, so the spectra were reordered by position."
+        data = replace(data.take(grid.order), notes=(*data.notes, note))
+    return replace(data, map_shape=grid.shape, map_transposed=grid.transposed, map_flips=grid.flips)
 
 
-def grid_order(x: Array, y: Array) -> tuple[tuple[int, int], bool, Array | None] | None:
-    """(slow, fast), whether x is the slow one, and the order that makes a raster if the file is none."""
+def grid_order(x: Array, y: Array) -> Grid | None:
     if len(x) < 4 or not np.isfinite([x, y]).all():
         return None
     for jitter in (0, 0.25):
@@ -54,8 +58,8 @@ def grid_order(x: Array, y: Array) -> tuple[tuple[int, int], bool, Array | None]
             abs(np.diff(line).sum()) == len(line) - 1 == np.abs(np.diff(line)).sum() for line in (outer[:, 0], inner[0])
         )
         if steady and (outer == outer[:, :1]).all() and (inner == inner[0]).all():
-            return shape, slow is across, None
-    return (height, width), False, np.lexsort((across, down))
+            return Grid(shape, transposed=slow is across, flips=(bool(down[0]), bool(across[0])))
+    return Grid((height, width), order=np.lexsort((across, down)))
 
 
 def _levels(values: Array, jitter: float) -> Array:

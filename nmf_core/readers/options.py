@@ -1,6 +1,7 @@
 """The overrides of ``read``, and the question it asks where a file leaves one open."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any
 
@@ -8,9 +9,32 @@ import numpy as np
 
 from nmf_core.errors import InputError
 
+NONE = "none"
+FIRST_ROW, NUMBERS = "first row", "numbers"  # as ``axis``
+OF_ERRORS = "errors_"  # before an override's name, it applies to the file of errors
+
 ORIENTATIONS = {"rows": "Each row is a sample", "columns": "Each column is a sample"}
 DECIMALS = {".": "Decimal point (1.5)", ",": "Decimal comma (1,5)"}
-STACKS = ("samples", "cube")
+SCANS = {"rows": "Along the rows", "columns": "Down the columns"}
+FLIPS = {"vertical": "Top to bottom", "horizontal": "Left to right", "both": "Both ways"}
+STACKS = {
+    "samples": "Separate images",
+    "cube": "A cube of spectra",
+    "bands first": "A cube, with the bands in the first dimension",
+    "bands middle": "A cube, with the bands in the second dimension",
+    "bands last": "A cube, with the bands in the third dimension",
+}
+#: The overrides that take one of a few values, with each value in words.
+WORDS: dict[str, Mapping[Any, str]] = {
+    "orientation": ORIENTATIONS,
+    "decimal": DECIMALS,
+    "scan": SCANS,
+    "flip": FLIPS,
+    "stack": STACKS,
+    "colour": {True: "Colour", False: "Grey"},
+    "transpose": {True: "Swap them", False: "Leave them"},
+}
+TITLES = ("axis_name", "axis_unit", "value_name", "sample_axis_name", "sample_axis_unit")
 
 
 class Ambiguous(InputError):
@@ -30,24 +54,39 @@ def ask_orientation(why: str) -> Ambiguous:
 
 @dataclass
 class Options:
-    """The keyword arguments of ``read``, checked and turned into plain JSON data."""
+    """The overrides, checked and turned into plain JSON data. ``read`` says what each means.
 
+    Attributes:
+        offered: the overrides that apply to the files, each with the values worth trying. Readers add to it as
+            they go, so it also serves a file that is refused halfway.
+    """
+
+    kind: str | None = None
+    variable: str | None = None
     orientation: str | None = None
     axis: Any = None
+    columns: Any = None
     leave_out: Any = None
-    map_shape: Any = None
-    image_shape: Any = None
-    variable: str | None = None
+    decimal: str | None = None
+    errors: str | None = None  # the name of a file or a sheet
+    stack: str | None = None
     colour: bool | None = None
     size: int | None = None
     patch: int | None = None
-    stack: str | None = None
-    decimal: str | None = None
-    errors: str | None = None  # the name of a file or a sheet
+    map_shape: Any = None
+    image_shape: Any = None
+    scan: str | None = None
+    flip: str | None = None
+    transpose: bool | None = None
+    sample_axis: Any = None
+    axis_name: str | None = None
+    axis_unit: str | None = None
+    value_name: str | None = None
+    sample_axis_name: str | None = None
+    sample_axis_unit: str | None = None
+    offered: dict[str, list[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if isinstance(self.leave_out, str):
-            self.leave_out = [self.leave_out]
         for name, value in self.given().items():
             try:
                 setattr(self, name, _plain(name, value))
@@ -55,7 +94,12 @@ class Options:
                 raise InputError(f"{name} cannot be {value!r:.60}: {error}.") from error
 
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+        return {name: getattr(self, name) for name in NAMES if getattr(self, name) is not None}
+
+    def offer(self, *names: str, **choices: Iterable[Any]) -> None:
+        """Note that these overrides apply: ``names`` with all of their values, ``choices`` with those given."""
+        for name, values in {**{name: WORDS.get(name, ()) for name in names}, **choices}.items():
+            self.offered.setdefault(name, list(values))
 
     def orientation_for(self, shape: tuple[int, ...]) -> str | None:
         """The orientation that was given, or the only one in which a table fits the other options."""
@@ -67,29 +111,26 @@ class Options:
         return dict(zip(shape, ("columns", "rows"), strict=True)).get(int(features))
 
 
+NAMES = tuple(own.name for own in fields(Options) if own.name != "offered")
+
+
 def _plain(name: str, value: Any) -> Any:
-    allowed: dict[str, Any] = {
-        "orientation": ORIENTATIONS,
-        "decimal": DECIMALS,
-        "stack": STACKS,
-        "colour": (True, False),
-    }
-    if name in allowed:
-        if value not in allowed[name]:
-            raise ValueError(f"use {' or '.join(map(repr, allowed[name]))}")
-        return bool(value) if name == "colour" else value
+    if name in WORDS:
+        if value not in WORDS[name]:
+            raise ValueError(f"use {' or '.join(map(repr, WORDS[name]))}")
+        return value if isinstance(value, str) else bool(value)
     if name in ("size", "patch"):
         return _count(value)
     if name.endswith("shape"):
         if len(value) != 2:
             raise ValueError("give (rows, columns)")
         return [_count(side) for side in value]
-    if name == "leave_out":
-        return [str(column) for column in value]
-    if name == "axis" and not isinstance(value, str):
+    if name in ("leave_out", "columns"):
+        return [value] if isinstance(value, str) else [str(column) for column in value]
+    if name in ("axis", "sample_axis") and not isinstance(value, str):
         positions = np.asarray(value, dtype=float)
         if positions.ndim != 1 or not positions.size or not np.isfinite(positions).all():
-            raise ValueError("give a name, 'none' or one finite number a channel")
+            raise ValueError("give a name, 'none' or a list of finite numbers")
         return positions.tolist()
     return str(value)
 

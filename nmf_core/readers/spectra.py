@@ -1,19 +1,58 @@
 """Make spectra into a Dataset, and join the parts of a reading on one axis."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import islice, zip_longest
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from nmf_core import limits
-from nmf_core.dataset import Array, Dataset
+from nmf_core.dataset import NO_MAP, Array, Dataset, with_unit
 from nmf_core.errors import InputError
+from nmf_core.readers.file import NotData
+from nmf_core.readers.options import Ambiguous, Options
+
+MOST_ASKED = 12  # answers that a question offers; ``source["choices"]`` lists them all
+RUN = "Run"  # the label that tells which file, sheet or block a sample came from
 
 
 def spectra(matrix: Array, layout: str = "", name: str = "", **fields: Any) -> Dataset:
     """A part of a reading. ``layout`` says how the file held it, as in "in rows"."""
-    return Dataset(matrix, name, source={"layout": layout, "choices": {}}, **fields)
+    return Dataset(matrix, name, source={"layout": layout}, **fields)
+
+
+def pick(blocks: Mapping[str, str], options: Options, usual: str | None = None) -> str:
+    """Which of a file's data sets to read: the one named, the only one, or the ``usual`` one. Otherwise it asks.
+
+    Args:
+        blocks: each one's name, and what to tell the user about it.
+    """
+    if not blocks:
+        raise NotData("It holds no spectra. Check that this is the right file.")
+    if len(blocks) == 1:
+        usual = next(iter(blocks))
+    else:
+        options.offer(variable=blocks)
+    if options.variable is None and usual is None:
+        labels = {name: with_unit(name, about) for name, about in islice(blocks.items(), MOST_ASKED)}
+        raise Ambiguous("It holds several data sets.", "variable", labels)
+    if (chosen := options.variable or usual) not in blocks:
+        raise InputError(f"It holds no data set named “{chosen}”. Choose from {listing(list(blocks))}.")
+    return str(chosen)
+
+
+def numbered(names: Iterable[str]) -> list[str]:
+    """The names, with "(2)", "(3)" and so on after any that repeats."""
+    seen, result = Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return result
 
 
 def listing(names: Sequence[str], most: int = 6) -> str:
@@ -23,55 +62,120 @@ def listing(names: Sequence[str], most: int = 6) -> str:
 
 
 def lined_up(part: Dataset, first: Dataset) -> Dataset:
-    """``part``, whose named columns are put in the order of ``first``'s if it has the same ones."""
-    own, wanted = (data.source.get("columns", []) for data in (part, first))
+    """``part``, whose named features are put in the order of ``first``'s if it has the same ones."""
+    own, wanted = ([name.casefold() for name in data.feature_names] for data in (part, first))
     column_of = {name: column for column, name in enumerate(own)}
     if own == wanted or len(column_of) < len(own) or sorted(own) != sorted(wanted):
         return part
-    return replace(part, matrix=part.matrix[:, [column_of[name] for name in wanted]])
+    order = [column_of[name] for name in wanted]
+    errors = None if part.errors is None else part.errors[:, order]
+    return replace(part, matrix=part.matrix[:, order], errors=errors, feature_names=first.feature_names)
 
 
 def combine(parts: list[Dataset]) -> Dataset:
-    """The samples of all parts. A part of one sample lends it its name."""
+    """The samples of all parts. A part of one sample lends it its name, and a part of several is a run."""
     first = parts[0]
     if len(parts) == 1:
         return first
     for part in parts:
         _check_alike(first, part)
     parts = [lined_up(part, first) for part in parts]
-    axis, notes = first.axis, list(dict.fromkeys(note for part in parts for note in part.notes))[:5]
+    notes = list(dict.fromkeys(note for part in parts for note in part.notes))[:5]
+    samples = sum(len(part.matrix) for part in parts)
+    axis = first.axis
+    move: Callable[[Dataset], Array] = attrgetter("matrix")
     if axis is not None and not all(_on(part, axis) for part in parts):
-        low = max(parts, key=lambda part: part.positions.min())
-        high = min(parts, key=lambda part: part.positions.max())
-        axis = axis[(axis >= low.positions.min()) & (axis <= high.positions.max())]
-        if len(axis) < 2:
-            raise InputError(
-                f"{high.name or 'One spectrum'} ends at {high.positions.max():g} and {low.name or 'another'} "
-                f"starts at {low.positions.min():g}, so they have no range in common. Read them separately."
-            )
-        span = f"{axis.min():g} to {axis.max():g}"
-        notes.insert(0, f"The axes differ, so the spectra were interpolated onto their common range, {span}.")
+        axis, move, note = _all_peaks(parts) if _are_peak_lists(parts) else _common_range(parts)
+        notes.insert(0, note)
     if any(part.map_shape for part in parts):
         notes.append("Several maps were joined as one list of spectra. Read one alone to see it as a map.")
-    samples = sum(len(part.matrix) for part in parts)
     limits.check_entries(samples * len(first.positions if axis is None else axis), "The spectra")
-    names = [name for part in parts for name in _names(part)]
-    keys = dict.fromkeys(key for part in parts for key in part.labels)
     errors = [replace(part, matrix=part.errors, errors=None) for part in parts if part.errors is not None]
     if 0 < len(errors) < len(parts):
         notes.append("Only some of the spectra have errors, so none are used.")
+    names = [name for part in parts for name in _names(part)]
     return replace(
         first,
-        errors=np.vstack([_resampled(part, axis) for part in errors]) if len(errors) == len(parts) else None,
-        matrix=np.vstack([_resampled(part, axis) for part in parts]),
+        errors=np.vstack([move(part) for part in errors]) if len(errors) == len(parts) else None,
+        matrix=np.vstack([move(part) for part in parts]),
         name="",
         axis=axis,
-        map_shape=None,
-        map_transposed=False,
         value_name=first.value_name if len({part.value_name for part in parts}) == 1 else "",
         sample_names=tuple(names) if all(names) else (),
-        labels={k: [v for p in parts for v in p.labels.get(k, [None] * len(p.matrix))] for k in keys},
+        sample_axis=_joined_sample_axes(parts),
+        labels=_joined_labels(parts),
         notes=tuple(notes),
+        **NO_MAP,
+    )
+
+
+def _joined_sample_axes(parts: list[Dataset]) -> Array | None:
+    axes = [part.sample_axis for part in parts if part.sample_axis is not None]
+    is_alike = len(axes) == len(parts) and len({part.sample_axis_unit for part in parts}) == 1
+    return np.concatenate(axes) if is_alike else None
+
+
+def _joined_labels(parts: list[Dataset]) -> dict[str, list[Any]]:
+    keys = dict.fromkeys(key for part in parts for key in part.labels)
+    labels = {k: [v for p in parts for v in p.labels.get(k, [None] * len(p.matrix))] for k in keys}
+    if any(len(part.matrix) > 1 for part in parts):
+        names = [part.name or str(number) for number, part in enumerate(parts, 1)]
+        runs = [name for name, part in zip(names, parts, strict=True) for _ in range(len(part.matrix))]
+        labels[RUN] = [run if own is None else f"{run}: {own}" for run, own in zip_longest(runs, labels.get(RUN, ()))]
+    return labels
+
+
+def _common_range(parts: list[Dataset]) -> tuple[Array, Callable[[Dataset], Array], str]:
+    """The first part's positions that all cover, what moves a part onto them, and a note."""
+    low = max(parts, key=lambda part: part.positions.min())
+    high = min(parts, key=lambda part: part.positions.max())
+    axis = parts[0].positions
+    axis = axis[(axis >= low.positions.min()) & (axis <= high.positions.max())]
+    if len(axis) < 2:
+        raise InputError(
+            f"{high.name or 'One spectrum'} ends at {high.positions.max():g} and {low.name or 'another'} "
+            f"starts at {low.positions.min():g}, so they have no range in common. Read them separately."
+        )
+    span = f"{axis.min():g} to {axis.max():g}"
+    note = f"The axes differ, so the spectra were interpolated onto their common range, {span}."
+    return axis, partial(_resampled, axis=axis), note
+
+
+def _is_mass(part: Dataset) -> bool:
+    return bool(re.search(r"(?i)m/z|^m(z|ass)\b", f"{part.axis_name} {part.axis_unit}"))
+
+
+def _are_peak_lists(parts: list[Dataset]) -> bool:
+    """Whether the spectra may list peaks, and do: their steps jump about, as those of a sampled curve do not."""
+    if not (_is_mass(parts[0]) or parts[0].source.get("may list peaks")):
+        return False
+    steps = [np.diff(np.sort(part.positions)) for part in parts[:200]]
+    jumps = np.concatenate([np.abs(np.diff(own)) > 0.3 * np.minimum(own[1:], own[:-1]) for own in steps])
+    return not len(jumps) or jumps.mean() > 0.25
+
+
+def _all_peaks(parts: list[Dataset]) -> tuple[Array, Callable[[Dataset], Array], str]:
+    """Like :func:`_common_range`, for lists of peaks. Where a spectrum lists none, it is zero."""
+    # Where two peaks of a spectrum hardly ever share a mass unit, and masses have at most two decimals, the
+    # instrument resolves whole masses and the rest is jitter.
+    gaps = np.concatenate([[1], *(np.diff(np.sort(part.positions)) for part in parts)])
+    every = np.concatenate([part.positions for part in parts])
+    is_nominal = _is_mass(parts[0]) and (gaps < 0.5).mean() < 0.05 and np.allclose(every, every.round(2), 0, 1e-4)
+
+    def places(part: Dataset) -> Array:
+        return np.floor(part.positions + 0.35) if is_nominal else part.positions  # ions are mostly a little heavy
+
+    def move(part: Dataset) -> Array:
+        matrix = np.zeros((len(part.matrix), len(axis)))
+        np.add.at(matrix.T, np.searchsorted(axis, places(part)), part.matrix.T)
+        return matrix
+
+    axis = np.unique(np.concatenate([places(part) for part in parts]))
+    where = "whole mass" if is_nominal else "position"
+    return (
+        axis,
+        move,
+        f"Each spectrum lists its own peaks. Every {where} is a channel, which is 0 where none is listed.",
     )
 
 
@@ -88,20 +192,29 @@ def _check_alike(first: Dataset, part: Dataset) -> None:
         difference = f"they have {first.matrix.shape[1]} and {part.matrix.shape[1]} channels, and no axis"
     elif unit(first) and unit(part) and unit(first) != unit(part):
         difference = f"their axes are in {first.axis_unit} and {part.axis_unit}"
+    elif {_quantity(first), _quantity(part)} == {"abs", "trans"}:
+        difference = f"they hold {first.value_name} and {part.value_name}"
     else:
         return
     pair = f"{first.name} and {part.name}" if first.name != part.name else "Two blocks of numbers"
     raise InputError(f"{pair} cannot be joined: {difference}. Read them separately.")
 
 
+def _quantity(data: Dataset) -> str:
+    found = re.match(r"abs(?=orb)|trans(?=mi)", data.value_name.lower())
+    return found[0] if found else ""
+
+
 def _on(part: Dataset, axis: Array) -> bool:
     """Whether the part has this axis, but for rounding."""
+    if part.axis is axis:
+        return True
     own, tolerance = part.positions, 1e-3 * np.ptp(axis) / len(axis)
     return own.shape == axis.shape and bool(np.abs(own - axis).max() <= tolerance)
 
 
-def _resampled(part: Dataset, axis: Array | None) -> Array:
-    if axis is None or _on(part, axis):
+def _resampled(part: Dataset, axis: Array) -> Array:
+    if _on(part, axis):
         return part.matrix
     order = np.argsort(part.positions)
     own = part.positions[order]

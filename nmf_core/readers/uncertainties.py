@@ -7,34 +7,24 @@ import numpy as np
 
 from nmf_core.dataset import Dataset
 from nmf_core.errors import InputError
-from nmf_core.readers.options import Ambiguous, Options
-from nmf_core.readers.spectra import combine, lined_up
+from nmf_core.readers.options import NONE, Ambiguous, Options
+from nmf_core.readers.spectra import lined_up
 
-NONE = "none"  # as ``errors``: whatever was given is data
 _SOUNDS_LIKE_ERRORS = re.compile(
     r"(?i)uncert|error|deviation|sigma|σ|(?<![a-z])(unc|errs?|e?sds?|std(ev)?|stderr)(?![a-z])"
 )
 
 
-def paired(parts: list[Dataset], names: list[str], options: Options) -> list[Dataset]:
-    """The parts of a reading, less the one that ``options.errors`` names, which becomes the errors of the others.
-
-    Raises:
-        Ambiguous: if there are two alike, of which one is named as errors are, and nothing was chosen.
-    """
-    is_a_pair = len(parts) == 2 and sorted(parts[0].matrix.shape) == sorted(parts[1].matrix.shape)
-    if options.errors in names and len(parts) > 1:
-        errors = parts[names.index(options.errors)]
-        parts = [with_errors(combine([part for part in parts if part is not errors]), errors, options.errors)]
-    elif options.errors is None and is_a_pair:
-        suspects = [bool(_SOUNDS_LIKE_ERRORS.search(name.rpartition("/")[2])) for name in names]
-        if sum(suspects) == 1:
-            suspect, other = names if suspects[0] else names[::-1]
-            choices = {suspect: f"{suspect} holds the errors", NONE: "Both hold samples"}
-            raise Ambiguous(f"{suspect} may hold the errors of {other}, or more samples.", "errors", choices)
-    if is_a_pair:
-        parts[0].source["choices"]["errors"] = [*names, NONE]
-    return parts
+def ask_about_pair(parts: list[Dataset], names: list[str], options: Options) -> None:
+    """Of two files or sheets of one shape, either could hold the errors. Ask if one is named so."""
+    if len(parts) != 2 or sorted(parts[0].matrix.shape) != sorted(parts[1].matrix.shape):
+        return
+    options.offered["errors"] = [*names, NONE]
+    suspects = [bool(_SOUNDS_LIKE_ERRORS.search(name.rpartition("/")[2])) for name in names]
+    if options.errors is None and sum(suspects) == 1:
+        suspect, other = names if suspects[0] else names[::-1]
+        choices = {suspect: f"{suspect} holds the errors", NONE: "Both hold samples"}
+        raise Ambiguous(f"{suspect} may hold the errors of {other}, or more samples.", "errors", choices)
 
 
 def with_errors(data: Dataset, errors: Dataset, name: str) -> Dataset:
@@ -47,8 +37,8 @@ def with_errors(data: Dataset, errors: Dataset, name: str) -> Dataset:
         sizes = (" × ".join(f"{size:,}" for size in matrix.shape) for matrix in (values, data.matrix))
         raise InputError("{} holds {} errors, but the data are {}. Give one for each entry.".format(name, *sizes))
     if errors.sample_names != data.sample_names and sorted(errors.sample_names) == sorted(data.sample_names):
-        row_of = {sample: row for row, sample in enumerate(errors.sample_names)}
-        values = values[[row_of[sample] for sample in data.sample_names]]
+        own, wanted = (np.argsort(part.sample_names, kind="stable") for part in (errors, data))
+        values = values[own[np.argsort(wanted)]]  # repeated names pair up in their order
     if data.axis is not None and errors.axis is not None and not np.allclose(errors.axis, data.axis):
         if not np.allclose(errors.axis[::-1], data.axis):
             raise InputError(f"{name} has another axis than the data. Give errors at the data's own positions.")

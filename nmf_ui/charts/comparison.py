@@ -8,7 +8,7 @@ import numpy as np
 import nmf_core as nmf
 from nmf_core.dataset import Array
 from nmf_core.naming import Component
-from nmf_ui.charts.components import as_images, feature_axis
+from nmf_ui.charts.components import as_images, over_features
 from nmf_ui.charts.figure import Figure, axis, colour, figure, line, points, series_colour, swatch, text, whole_ticks
 from nmf_ui.charts.mosaic import mosaic
 
@@ -70,7 +70,7 @@ def matched_bases(
             for i, run, part in found
         ]
         title = swatch(k, f"{text(anchor.components[k].name, 30)} of run {anchor.number}, and its matches")
-        figures[f"c{k}"] = figure(title, lines, feature_axis(data), "Basis")
+        figures[f"c{k}"] = over_features(data, title, lines, "Basis")
     return figures
 
 

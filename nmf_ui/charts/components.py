@@ -31,12 +31,41 @@ from nmf_ui.charts.mosaic import Layout, mosaic
 _DASHES = ("solid", "dash", "dot")
 MOST_SHOWN = 100  # components in one chart. Beyond that, its title says how many are left out.
 MOST_SAMPLES, _MOST_RUNS = 40, 24
+_MOST_VARIABLES, _MOST_BARS, _MOST_TICKS = 300, 10, 60  # drawn as bars; side by side at one variable; named on the axis
 
 
 def feature_axis(data: nmf.Dataset) -> dict:
-    """The spectral axis, in the direction of the file."""
+    """The spectral axis, in the direction of the file; or the names of the variables."""
+    if data.feature_names:
+        shown = slice(None, None, 1 + len(data.feature_names) // _MOST_TICKS)
+        names = [text(name, 16) for name in data.feature_names[shown]]
+        return axis(text(data.axis_label), tickvals=data.positions[shown].tolist(), ticktext=names, showgrid=False)
     descending = data.positions[0] > data.positions[-1]
     return axis(text(data.axis_label), autorange="reversed" if descending else True, exponentformat="none")
+
+
+def over_features(data: nmf.Dataset, title: str, traces: list[Trace], y: str | dict[str, Any]) -> Figure:
+    """A chart along the features. No line joins named variables: they get bars, or marks where those would crowd."""
+    if not has_bars(data):
+        return figure(title, traces, feature_axis(data), y)
+    is_stacked = any("stackgroup" in trace for trace in traces)
+    solid = [trace for trace in traces if trace["mode"] == "lines" and trace["line"]["dash"] == "solid"]
+    bars = [id(trace) for trace in solid if "stackgroup" in trace or (not is_stacked and len(solid) <= _MOST_BARS)]
+    traces = [_unjoined(trace, as_bars=id(trace) in bars) if "line" in trace else trace for trace in traces]
+    return figure(title, traces, feature_axis(data), y, barmode="stack" if is_stacked else "group")
+
+
+def has_bars(data: nmf.Dataset) -> bool:
+    return 0 < len(data.feature_names) <= _MOST_VARIABLES
+
+
+def _unjoined(trace: Trace, as_bars: bool) -> Trace:
+    kept = {key: value for key, value in trace.items() if key not in ("mode", "line", "stackgroup", "fillcolor")}
+    marker = {"color": trace["line"]["color"]}
+    if as_bars:
+        return kept | {"type": "bar", "marker": marker}
+    symbol = "circle" if trace["line"]["dash"] == "solid" else "diamond-open"
+    return kept | {"mode": "markers", "marker": marker | {"symbol": symbol, "size": 4 + 2 * trace["line"]["width"]}}
 
 
 def sample_axis(data: nmf.Dataset) -> tuple[Array, str, bool]:
@@ -99,7 +128,7 @@ def bases(
             style: dict[str, Any] = {"showlegend": name not in named and len(parts) <= 20, "legendgroup": name}
             lines.append(line(data.positions, unit(reference.basis), stroke, name, 1.5, "dot", 800, **style))
             named.add(name)
-    return figure(title, lines, feature_axis(data), "Basis (unit length)")
+    return over_features(data, title, lines, "Basis (unit length)")
 
 
 def basis(data: nmf.Dataset, row: Array, part: Component, share: float) -> Figure:
@@ -111,7 +140,7 @@ def basis(data: nmf.Dataset, row: Array, part: Component, share: float) -> Figur
     if (reference := part.reference) and reference.angle:
         lines.append(line(data.positions, unit(reference.basis), INK, width=1.5, dash="dot", hoverinfo="x+y"))
         title += f" · {reference.angle:.1f}° from {text(reference.name, 24)} (dotted)"
-    return figure(swatch(part.index, title), lines, feature_axis(data), axis("Basis", rangemode="tozero"))
+    return over_features(data, swatch(part.index, title), lines, axis("Basis", rangemode="tozero"))
 
 
 def maps(data: nmf.Dataset, weights: Array, parts: Sequence[Component] | None = None, aspect: float = 1.4) -> Figure:
@@ -191,7 +220,7 @@ def samples(
         )
         for i, (index, row) in enumerate(zip(chosen.tolist(), rows, strict=True))
     ]
-    return figure(title, lines, feature_axis(data), value_label(data))
+    return over_features(data, title, lines, value_label(data))
 
 
 def with_spikes(chart: Figure, data: nmf.Dataset, spikes: Array) -> Figure:
@@ -222,7 +251,8 @@ def pixel_at(data: nmf.Dataset, x: float, y: float) -> int | None:
 
 
 def overview_map(data: nmf.Dataset) -> Figure:
-    picture = data.as_maps(data.matrix[:, :: 1 + data.matrix.shape[1] // 32].mean(axis=1, keepdims=True))
+    some = data.matrix[:, :: 1 + data.matrix.shape[1] // 32]
+    picture = data.as_maps(np.ma.masked_invalid(some).mean(axis=1, keepdims=True).filled(np.nan))
     limits = (np.nanmin(picture), np.nanmax(picture)) if np.isfinite(picture).any() else (0, 1)
     return mosaic("Mean of each spectrum", picture, [], palette="heat", limits=limits, key=value_label(data))
 
@@ -282,11 +312,11 @@ def build_up(
         for k, part in zip(order, parts, strict=True)
     ]
     return {
-        "whole": figure(
+        "whole": over_features(
+            data,
             "The sample, built up from its parts",
             [*stack, line(x, original, INK, name, 1.5)],
-            feature_axis(data),
             value_label(data),
         ),
-        "rest": figure("Residual", [line(x, original - total, INK, width=1.2)], feature_axis(data), "Sample − model"),
+        "rest": over_features(data, "Residual", [line(x, original - total, INK, width=1.2)], "Sample − model"),
     }

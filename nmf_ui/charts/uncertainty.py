@@ -10,7 +10,7 @@ from nmf_core.analysis.bands import Range
 from nmf_core.analysis.calibration import Calibration
 from nmf_core.dataset import Array
 from nmf_core.naming import Component
-from nmf_ui.charts.components import as_images, feature_axis, sample_axis, value_label
+from nmf_ui.charts.components import as_images, over_features, sample_axis, value_label
 from nmf_ui.charts.figure import (
     INK,
     Figure,
@@ -200,18 +200,20 @@ def noise_by_feature(data: nmf.Dataset, residual: Array, expected: Array) -> Fig
     if data.image_shape:
         tiles, names = as_images(data, np.array([residual, expected])), ["Size of the residuals", "The model's σ"]
         return mosaic("Noise at each pixel", tiles, names, 2, "heat", (0, tiles.max()), "Standard deviation")
-    return _noise("Noise at each channel", data.positions, feature_axis(data), residual, expected)
+    title = f"Noise at each {'variable' if data.feature_names else 'channel'}"
+    return over_features(data, title, *_noise(data.positions, residual, expected))
 
 
 def noise_by_sample(data: nmf.Dataset, residual: Array, expected: Array) -> Figure:
     x, label, _ = sample_axis(data)
-    return _noise("Noise in each sample", x, label, residual, expected)
+    traces, y = _noise(x, residual, expected)
+    return figure("Noise in each sample", traces, label, y)
 
 
-def _noise(title: str, x: Array, label: Any, residual: Array, expected: Array) -> Figure:
+def _noise(x: Array, residual: Array, expected: Array) -> tuple[list[Trace], dict[str, Any]]:
     residual, expected = (np.where(expected > 0, values, np.nan) for values in (residual, expected))  # never measured
     traces = [line(x, residual, INK, "Size of the residuals", 1), line(x, expected, series_colour(0), "The model's σ")]
-    return figure(title, traces, label, axis("Standard deviation", rangemode="tozero"))
+    return traces, axis("Standard deviation", rangemode="tozero")
 
 
 def filled_in(data: nmf.Dataset, seen: Array, values: Array, interval: Range | None, level: float) -> Figure:
@@ -234,4 +236,4 @@ def filled_in(data: nmf.Dataset, seen: Array, values: Array, interval: Range | N
         fill["name"] += f", with {level * 100:g}% interval"
         fill["error_y"] = {"type": "data", **bars, "width": 0, "color": faded(stroke, 0.6)}
     traces = [line(data.positions, seen, INK, "Measured", 1.2, most=20_000), fill]
-    return figure("Missing entries, filled in", traces, feature_axis(data), value_label(data))
+    return over_features(data, "Missing entries, filled in", traces, value_label(data))

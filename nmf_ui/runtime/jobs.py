@@ -1,5 +1,6 @@
 """Work on a background thread, which never calls Streamlit."""
 
+import copy
 import itertools
 import logging
 import threading
@@ -44,7 +45,7 @@ class Job:
         except CancelledError:
             pass
         except nmf.InputError as error:
-            self.error = type(error)(*error.args)  # without the traceback, whose frames hold the data
+            self.error = copy.copy(error)  # without the traceback, whose frames hold the data
         except MemoryError:
             self.error = nmf.InputError("There is not enough memory for this. Bin or crop the data, or lower the rank.")
         except Exception:

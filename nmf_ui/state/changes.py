@@ -11,7 +11,7 @@ import nmf_core as nmf
 from nmf_core import naming, references
 from nmf_core.model.library import best_matches
 from nmf_core.prepare import Progress
-from nmf_core.readers.spectra import listing
+from nmf_core.readers.spectra import RUN, listing
 from nmf_ui import engine
 from nmf_ui.controls import SETTINGS, in_panel
 from nmf_ui.state import amounts
@@ -37,8 +37,17 @@ class Outcome:
 def open_source(old: Setup, source: Source, progress: Progress = None) -> Outcome:
     """Other data. The settings come along; the preparation and all that is known stay with the old data."""
     wanted = None if isinstance(source, BuiltIn) else old.experiment.wanted_rank
-    experiment = _portable(old.experiment).but(references=None, amounts=(), runs=None, wanted_rank=wanted)
-    return Outcome(Setup.of(experiment, Prepared.read(source)), _left_behind(old))
+    prepared = Prepared.read(source)
+    experiment = _portable(old.experiment).but(
+        references=None, amounts=(), runs=_own_runs(prepared.raw), wanted_rank=wanted
+    )
+    return Outcome(Setup.of(experiment, prepared), _left_behind(old))
+
+
+def _own_runs(raw: nmf.Dataset) -> str | None:
+    """The label by which stacked files keep their runs. A column of that name may just number the samples."""
+    runs = raw.labels.get(RUN, ())
+    return RUN if None not in runs and 1 < len(set(runs)) <= len(runs) / 2 else None
 
 
 def return_to(old: Setup, earlier: Setup, progress: Progress = None) -> Outcome:
@@ -125,17 +134,23 @@ def use_references(old: Setup, chosen: References | None, progress: Progress = N
     return Outcome(new if new.experiment["rank"] == old.experiment["rank"] else new.without_arrays(), notices)
 
 
-def open_references(old: Setup, files: tuple[File, ...], progress: Progress = None) -> Outcome:
+def open_references(old: Setup, upload: Upload, progress: Progress = None) -> Outcome:
     """Known spectra from files, or the bases of a saved run."""
+    files = upload.files
     if _is_saved_run(files):
         run = _load_run(files[0])
         names = tuple(component.nickname or f"saved {component.label}" for component in run.components())
         every = nmf.Dataset(
-            run.bases, files[0].name, run.data.axis, image_shape=run.data.image_shape, sample_names=names
+            run.bases,
+            files[0].name,
+            run.data.axis,
+            image_shape=run.data.image_shape,
+            sample_names=names,
+            feature_names=run.data.feature_names,
         )
     else:
-        every = Upload(files).load()
-    chosen = References(Loaded(every), tuple(range(len(every.matrix))))
+        every = upload.load()
+    chosen = References(Loaded(every), tuple(range(len(every.matrix))), upload=None if _is_saved_run(files) else upload)
     chosen = replace(chosen, prepared=not _is_saved_run(files) and not _looks_prepared(chosen, old.prepared))
     if _is_saved_run(files) and len(every.matrix) > old.experiment["rank"]:  # its bases are meant to be used together
         old = replace(old, experiment=old.experiment.but(wanted_rank=len(every.matrix)))

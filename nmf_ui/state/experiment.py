@@ -9,7 +9,7 @@ from nmf_core.methods import registry
 from nmf_core.model.knowledge import KINDS
 from nmf_ui.controls import SETTINGS
 from nmf_ui.state.amounts import Column, Runs, in_use
-from nmf_ui.state.sources import FIRST_SOURCE, Loaded, Source
+from nmf_ui.state.sources import FIRST_SOURCE, Loaded, Source, Upload
 
 Step = Mapping[str, Any]  # as in ``Dataset.preparation``
 MOST_STEPS = 50  # of preparation. The Data page and links share this limit.
@@ -28,12 +28,14 @@ class References:
 
     Attributes:
         steps_taken: how many of its first steps they have been through already, as in a saved run.
+        upload: the files that they were read from, so that the reading can be corrected.
     """
 
     source: Loaded
     chosen: tuple[int, ...]
     prepared: bool = True
     steps_taken: int = 0
+    upload: Upload | None = None
 
 
 @dataclass(frozen=True)

@@ -97,13 +97,7 @@ def known_for(chosen: References | None, prepared: Prepared) -> nmf.Dataset | No
     if chosen is None or not chosen.chosen:
         return None
     every = chosen.source.data
-    known = replace(
-        every,
-        matrix=every.matrix[list(chosen.chosen)],
-        sample_names=tuple(every.sample_names[i] for i in chosen.chosen) if every.sample_names else (),
-        map_shape=None,
-        errors=None,
-    )
+    known = replace(every, errors=None).take(np.array(chosen.chosen))
     return references.prepared_like(known, prepared.raw, prepared.data, chosen.prepared, chosen.steps_taken)
 
 
@@ -220,4 +214,4 @@ class Setup:
         given = self.experiment.references
         sets = [self.prepared.raw, self.data, *([given.source.data] if given else [])]
         sizes = {id(data.matrix): data.matrix.nbytes * (1 + (data.errors is not None)) for data in sets}
-        return sizes | self.experiment.source.holdings()
+        return sizes | self.experiment.source.holdings() | (given.upload.holdings() if given and given.upload else {})

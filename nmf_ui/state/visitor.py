@@ -3,8 +3,8 @@
 import copy
 import threading
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -28,6 +28,32 @@ _DROPPED = "The oldest results or uploads have left this tab's History, to stay 
 
 
 @dataclass(frozen=True)
+class Reading:
+    """An upload, and the one of :mod:`changes` that takes it. It can be tried again with other options.
+
+    Attributes:
+        page: where it was asked for, which is where a refusal can be corrected.
+    """
+
+    doing: str
+    make: Callable[..., Outcome]
+    upload: Upload
+    page: str = "data"
+
+    def with_options(self, options: Mapping[str, Any]) -> "Reading":
+        return replace(self, upload=Upload(self.upload.files, options))
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A reading that was refused or put as a question, and what has been typed into its form since."""
+
+    reading: Reading
+    error: nmf.InputError
+    answers: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Change:
     """A change that needs reading or preparing. Until it is ready, the tab shows ``doing`` and nothing else.
 
@@ -35,7 +61,7 @@ class Change:
         make: gives the outcome, and reports its progress.
         nbytes: about how much memory it needs meanwhile.
         play: start the new run at once.
-        upload: the files that it reads, which are kept for a question if it fails.
+        reading: what it reads, which is kept for a question or a correction if it fails.
         link: the address that it follows.
         undoable: False for a tab's first link, before which there was nothing.
     """
@@ -44,7 +70,7 @@ class Change:
     make: Callable[[Progress], Outcome]
     nbytes: int = 0
     play: bool = False
-    upload: Upload | None = None
+    reading: Reading | None = None
     link: dict[str, str] | None = None
     undoable: bool = True
 
@@ -70,7 +96,7 @@ class Visitor:
         self.view: dict[str, Any] = {}
         self.notices: list[Notice] = []
         self.pending: tuple[Change, Job] | None = None
-        self.unread: tuple[Upload, nmf.InputError] | None = None
+        self.unread: Unread | None = None
         self._summaries: dict[str, tuple[tuple[int, object, object], Job]] = {}
         self._kept_so_far = 0
 
@@ -113,6 +139,12 @@ class Visitor:
         """Begin one of :mod:`changes` on the present set-up. ``how`` holds the other fields of :class:`Change`."""
         self.begin(Change(doing, partial(make, self.setup, *arguments), **how))
 
+    def read(self, reading: Reading) -> None:
+        """If it fails, the data and the run stay as they were."""
+        upload = reading.upload
+        nbytes = 0 if upload.key in self.holdings() else upload.nbytes
+        self.change(reading.doing, reading.make, upload, nbytes=nbytes, play=reading.page == "fit", reading=reading)
+
     def begin(self, change: Change) -> None:
         self.cancel()
         self.make_room(change.nbytes)
@@ -133,10 +165,10 @@ class Visitor:
         self.pending = None
         if job.cancelled.is_set():
             return True
-        self.unread = (change.upload, job.error) if change.upload and job.error else None
+        self.unread = Unread(change.reading, job.error) if change.reading and job.error else None
         if job.error is None:
             self._take_up(change, job.result)
-        elif not change.upload:
+        elif not change.reading:
             raise job.error
         elif not isinstance(job.error, nmf.Ambiguous):  # that is put as a question instead
             raise nmf.InputError(f"{job.error} The data and the run that you had are unchanged.")
@@ -288,7 +320,8 @@ class Visitor:
     def passing_holdings(self) -> dict[int, int]:
         """What a change under way, or an upload that waits for an answer, takes up."""
         pending, unread = self.pending, self.unread
-        return ({id(pending[0]): pending[0].nbytes} if pending else {}) | (unread[0].holdings() if unread else {})
+        waiting = unread.reading.upload.holdings() if unread else {}
+        return ({id(pending[0]): pending[0].nbytes} if pending else {}) | waiting
 
     def shrink(self, is_too_much: Callable[[], bool]) -> None:
         """Drop earlier entries for as long as needed, and say so if one held something of worth."""
@@ -310,7 +343,8 @@ class Visitor:
         except nmf.InputError as error:
             other.tell(f"The work that is under way in the other tab was not copied. {error}")
         other.history = self.history.copy(with_running=not other.notices)
-        other.unread, other._kept_so_far = self.unread, self._kept_so_far
+        other.unread = self.unread and replace(self.unread, answers=dict(self.unread.answers))
+        other._kept_so_far = self._kept_so_far
         other.view = {name: copy.copy(value) if isinstance(value, dict) else value for name, value in self.view.items()}
         if self.pending:
             change = self.pending[0]

@@ -118,7 +118,7 @@ def _charts(factor: Factor, shown: Sequence[Component], overlays: Overlays, view
             provisional=bool(bands.post and not bands.post.converged),
             is_lower_limit=not bands.outer.is_complete,
             legend=part is shown[0],
-            joined=factor.name == "bases" or is_series or len(estimate) > _MOST_BARS,
+            joined=not components.has_bars(data) if factor.name == "bases" else is_series or len(estimate) > _MOST_BARS,
         )
         if part is not shown[-1]:  # they share one axis
             figures[f"c{k}"]["layout"]["xaxis"]["title"]["text"] = ""

@@ -42,6 +42,9 @@ def offers(visitor: Visitor) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(plain(note), width="content")
             widgets.button("Fit them after all", partial(visitor.refit, spikes="keep"), type="tertiary")
+    if isinstance(source, Upload) and (suggested := visitor.setup.prepared.raw.source.get("suggested")):
+        label = "Show the samples as images" if "image_shape" in suggested else "Show the spectra as a map"
+        widgets.button(label, partial(sources.read, visitor, Upload(source.files, {**source.options, **suggested})))
     if len(data.matrix) == 1:
         advice = "or cut this image into patches" if data.image_shape else "such as a folder of spectra"
         st.info(f"NMF compares samples, and here is only one. Select several files together, {advice}.")

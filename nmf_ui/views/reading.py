@@ -1,82 +1,150 @@
-"""What the reader understood, its questions, and the controls that correct it."""
+"""The reader's questions, and the form that corrects how data, errors or references are read."""
 
 import re
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
 import nmf_core as nmf
-from nmf_core.readers.options import DECIMALS, ORIENTATIONS
+from nmf_core.readers.options import FIRST_ROW, NAMES, NONE, NUMBERS, OF_ERRORS, TITLES, WORDS
+from nmf_core.readers.spectra import listing
 from nmf_ui import widgets
+from nmf_ui.state import changes
 from nmf_ui.state.sources import Upload
-from nmf_ui.state.visitor import Visitor
+from nmf_ui.state.visitor import Reading, Visitor
 from nmf_ui.views import sources
 from nmf_ui.widgets import plain
 
-_CHOICES: dict[str, tuple[str, dict[Any, str]]] = {
-    "variable": ("Variable or sheet", {}),
-    "orientation": ("Orientation", ORIENTATIONS),
-    "axis": ("Axis", {"none": "None: number the channels", "first row": "The first row"}),
-    "decimal": ("Decimal mark", DECIMALS),
-    "errors": ("Errors (standard deviations) are in", {"none": "Nowhere: fit without errors"}),
-    "colour": ("Colour", {True: "Colour", False: "Grey"}),
-    "stack": ("Read the stack as", {"samples": "Separate images", "cube": "A cube of spectra"}),
-}
-_SIZES = {"size": "Reduce images to (pixels a side)", "patch": "Cut into patches of (pixels a side)"}
-_SHAPES = {
+#: What the form calls each of the reader's overrides.
+LABELS = {
+    "kind": "Files to read",
+    "variable": "Data set, variable or sheet",
+    "orientation": "Orientation",
+    "axis": "Axis",
+    "columns": "Read only these columns",
+    "leave_out": "Columns to leave out",
+    "decimal": "Decimal mark",
+    "errors": "Errors (standard deviations) are in",
+    "stack": "Read the stack as",
+    "colour": "Colour",
+    "size": "Reduce images to (pixels a side)",
+    "patch": "Cut into patches of (pixels a side)",
     "map_shape": "Grid of the spectra (rows × columns)",
     "image_shape": "Each sample is an image of (height × width)",
+    "scan": "The file runs",
+    "flip": "Mirror",
+    "transpose": "Rows and columns of the picture",
+    "sample_axis": "The samples lie along",
+    "axis_name": "Name of the axis",
+    "axis_unit": "Unit of the axis",
+    "value_name": "Name of the values",
+    "sample_axis_name": "Name of the series",
+    "sample_axis_unit": "Unit of the series",
 }
+_WORDS: dict[str, Mapping[Any, str]] = WORDS | {
+    "axis": {FIRST_ROW: "The first row", NUMBERS: "Number the channels instead", NONE: "The file has no axis"},
+    "errors": {NONE: "Nowhere: fit without errors"},
+    "sample_axis": {NONE: "Nothing: they are separate"},
+}
+_ACROSS = 4  # controls in a row of the form
 
 
-def question(visitor: Visitor) -> None:
-    """The reader's question about the latest upload, where it is in doubt."""
-    upload, error = visitor.unread or (None, None)
-    if upload is None or not isinstance(error, nmf.Ambiguous) or visitor.pending:
+def of_references(upload: Upload) -> Reading:
+    return Reading("Reading the known spectra…", changes.open_references, upload, page="fit")
+
+
+def question(visitor: Visitor, page: str) -> None:
+    """For the latest upload, if it was not read: the reader's question, and on its own page the form."""
+    if visitor.unread is None or visitor.pending:
         return
-    st.warning(plain(error.args[0]) + " Which is right?", icon=":material/help:")
-    with st.container(horizontal=True):
-        for value, label in error.choices.items():
-            answered = Upload(upload.files, {**upload.options, error.option: value})
-            widgets.button(plain(label), partial(sources.read, visitor, answered), key=f"answer {value}")
+    reading, error = visitor.unread.reading, visitor.unread.error
+    names = plain(listing([file.name for file in reading.upload.files], 2))
+    if isinstance(error, nmf.Ambiguous):
+        st.warning(plain(error.args[0]) + " Which is right?", icon=":material/help:")
+    elif page != reading.page:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if isinstance(error, nmf.Ambiguous):
+            for value, label in error.choices.items():
+                answered = reading.with_options({**reading.upload.options, error.option: value})
+                widgets.button(plain(label), partial(visitor.read, answered), key=f"answer {value}")
+        else:
+            st.markdown(f"Not read: **{names}**", width="content")
         widgets.button("Leave this upload", partial(setattr, visitor, "unread", None), type="tertiary")
+    if page == reading.page and (error.offered or reading.upload.options):
+        with st.expander(f"Say how to read {names}", expanded=not isinstance(error, nmf.Ambiguous)):
+            _form(visitor, reading, error.offered, visitor.unread.answers)
 
 
 def corrections(visitor: Visitor) -> None:
-    upload, described = visitor.experiment.source, visitor.setup.prepared.raw.source
-    if not isinstance(upload, Upload) or not (offered := described.get("choices")):
-        return
-    given, answers = described["options"], visitor.entry.view.setdefault("reading", {})
+    """For the present data, unless another upload waits for its own form."""
+    upload, raw = visitor.experiment.source, visitor.setup.prepared.raw
+    if isinstance(upload, Upload) and not (visitor.unread and visitor.unread.reading.page == "data"):
+        with st.expander("Not read as you meant? Correct it"):
+            answers = visitor.entry.view.setdefault("reading", {})
+            _form(visitor, sources.reading_of(visitor, upload), raw.source["choices"], answers, raw)
+
+
+def corrections_of_references(visitor: Visitor) -> None:
+    references = visitor.experiment.references
+    if references and references.upload and not (visitor.unread and visitor.unread.reading.page == "fit"):
+        every = references.source.data
+        st.caption(plain(f"{every.name}: {every.notes[0]}."))
+        with st.expander("Correct how they are read"):
+            unused = ("errors", "sample_axis", *TITLES)  # References have none of their own.
+            offered = {name: values for name, values in every.source["choices"].items() if name not in unused}
+            answers = visitor.entry.view.setdefault("reading of references", {})
+            _form(visitor, of_references(references.upload), offered, answers, across=1)
+
+
+def _form(
+    visitor: Visitor,
+    reading: Reading,
+    offered: Mapping[str, list[Any]],
+    answers: dict[str, Any],
+    now: nmf.Dataset | None = None,
+    across: int = _ACROSS,
+) -> None:
+    """``answers`` keeps what is typed until Read again. ``now`` is the present reading, if there is one."""
+    given = reading.upload.options
 
     def read_again() -> None:
-        options = {name: _shape(value) if name in _SHAPES else value for name, value in answers.items()}
-        sources.read(
-            visitor, Upload(upload.files, {n: value for n, value in options.items() if value not in (None, [])})
-        )
+        options = {name: _shape(name, value) if name.endswith("shape") else value for name, value in answers.items()}
+        visitor.read(reading.with_options({n: value for n, value in options.items() if value not in (None, "", [])}))
 
-    with st.expander("Not read as you meant? Correct it"):
-        columns = st.columns(3)
-        for i, name in enumerate({**offered, **given}):
-            with columns[i % 3]:
-                _ask(answers, name, offered.get(name) or [], given.get(name))
-        widgets.button("Read again", read_again)
+    names = [name for prefix in ("", OF_ERRORS) for own in NAMES if (name := prefix + own) in {*offered, *given}]
+    for start in range(0, len(names), across):
+        for name, column in zip(names[start : start + across], st.columns(across), strict=False):
+            with column:
+                _ask(answers, name, offered.get(name, []), given.get(name), now)
+    widgets.button("Read again", read_again, key=f"read again {id(answers)}")
 
 
-def _shape(typed: str) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]{1,9}", typed)]
+def _shape(name: str, typed: str) -> list[int]:
+    sides = [int(number) for number in re.findall(r"[0-9]{1,9}", typed)]
+    if typed.strip() and (len(sides) != 2 or 0 in sides):
+        raise nmf.InputError(f"“{LABELS[name]}” takes two whole numbers from 1, such as 20 × 30.")
+    return sides
 
 
-def _ask(answers: dict[str, Any], name: str, values: list[Any], given: Any) -> None:
-    if name in _SIZES:
-        widgets.whole_or_none(_SIZES[name], widgets.slot(answers, name, given), 1, 10_000, placeholder="No")
-    elif name in _SHAPES:
+def _ask(answers: dict[str, Any], name: str, values: list[Any], given: Any, now: nmf.Dataset | None) -> None:
+    own = name.removeprefix(OF_ERRORS)
+    label = LABELS[own] if own == name else f"Errors' file: {LABELS[own].lower()}"
+    if own in ("size", "patch"):
+        widgets.whole_or_none(label, widgets.slot(answers, name, given), 1, 10_000, placeholder="No")
+    elif own.endswith("shape"):
         typed = widgets.slot(answers, name, " × ".join(map(str, given or ())))
-        widgets.value(st.text_input, _SHAPES[name], typed, placeholder="Such as 20 × 30")
-    elif name == "leave_out":
-        columns = {column: column for column in [*values, *(given or ())]}
-        widgets.several("Columns to leave out", widgets.slot(answers, name, given or []), columns)
+        widgets.value(st.text_input, label, typed, placeholder="Such as 20 × 30")
+    elif own in TITLES:
+        typed = widgets.slot(answers, name, given or "")
+        widgets.value(st.text_input, label, typed, placeholder=getattr(now, own, ""), max_chars=60)
+    elif own in ("columns", "leave_out"):
+        chosen = [given] if isinstance(given, str) else list(given or ())
+        columns = {column: column for column in [*values, *chosen]}
+        widgets.several(label, widgets.slot(answers, name, chosen), columns, placeholder="As understood")
     else:
-        label, words = _CHOICES[name]
+        words = _WORDS.get(own, {})
         labels = {v: "As understood" if v is None else words.get(v, str(v)) for v in [None, *values, given]}
         widgets.choice(st.selectbox, label, widgets.slot(answers, name, given), labels)

@@ -8,9 +8,9 @@ from nmf_ui import widgets
 from nmf_ui.controls import SETTINGS, in_panel
 from nmf_ui.state import changes, labels
 from nmf_ui.state.experiment import References
-from nmf_ui.state.sources import File
+from nmf_ui.state.sources import File, Upload
 from nmf_ui.state.visitor import Visitor
-from nmf_ui.views import knowledge, sources
+from nmf_ui.views import knowledge, reading, sources
 from nmf_ui.widgets import Slot, plain
 
 _FOLDED = {"noise": "Noise and priors", "more": "More settings"}
@@ -53,7 +53,7 @@ def _setting(visitor: Visitor, name: str) -> None:
 
 def _known(visitor: Visitor) -> None:
     def take(files: tuple[File, ...]) -> None:
-        visitor.change("Reading the known spectra…", changes.open_references, files, play=True)
+        visitor.read(reading.of_references(Upload(files)))
 
     def use(references: References | None) -> None:
         visitor.change("Preparing the known spectra…", changes.use_references, references, play=True)
@@ -67,6 +67,7 @@ def _known(visitor: Visitor) -> None:
     if (references := visitor.experiment.references) is None:
         return
     every = references.source.data
+    reading.corrections_of_references(visitor)
     chosen = Slot("chosen references", list(references.chosen), lambda rows: alter(chosen=tuple(rows)))
     names = {row: every.sample_name(row) for row in range(len(every.matrix))}
     widgets.several("Which to use", chosen, names, placeholder="None for now")

@@ -7,10 +7,11 @@ from typing import Any
 import streamlit as st
 
 import nmf_core as nmf
+from nmf_core.readers.options import OF_ERRORS
 from nmf_ui import widgets
 from nmf_ui.state import changes
 from nmf_ui.state.sources import BuiltIn, File, Upload
-from nmf_ui.state.visitor import Visitor
+from nmf_ui.state.visitor import Reading, Visitor
 from nmf_ui.widgets import Slot
 
 
@@ -46,20 +47,29 @@ def generator(visitor: Visitor) -> None:
             widgets.control(spec, Slot(f"data_{spec.name}", value, partial(regenerate, source.key, spec.name)))
 
 
-def read(visitor: Visitor, upload: Upload) -> None:
-    """Read new files, or the present ones in another way. If that fails, the data and the run stay as they were."""
+def reading_of(visitor: Visitor, upload: Upload) -> Reading:
+    """Of new files, or of the present ones in another way."""
     is_correction = upload.key == visitor.experiment.source.key
-    make = changes.reread if is_correction else changes.open_upload
-    visitor.change("Reading…", make, upload, nbytes=0 if is_correction else upload.nbytes, upload=upload)
+    return Reading("Reading…", changes.reread if is_correction else changes.open_upload, upload)
+
+
+def read(visitor: Visitor, upload: Upload) -> None:
+    visitor.read(reading_of(visitor, upload))
 
 
 def uploads(visitor: Visitor) -> None:
     def take(files: tuple[File, ...]) -> None:
-        pair = (*(visitor.unread[0].files if visitor.unread else ()), *files)  # an ENVI header and binary, one by one
+        pair = (
+            *(visitor.unread.reading.upload.files if visitor.unread else ()),
+            *files,
+        )  # an ENVI header and binary, one by one
         is_pair = len(pair) == 2 and sum(file.name.lower().endswith(".hdr") for file in pair) == 1
         read(visitor, Upload(pair if is_pair and len({Path(file.name).stem for file in pair}) == 1 else files))
 
-    formats = "Spectra as text, Excel, JCAMP-DX, SPC, ENVI, MATLAB or NumPy; images; zips; or a saved .nmf run."
+    formats = (
+        "Spectra as text, Excel, JCAMP-DX, SPC, ENVI, MATLAB or NumPy, or as your instrument saves them: OPUS, OMNIC, "
+        "Renishaw, WITec, Horiba XML, DigitalMicrograph, HyperSpy, EMSA, bcf, XRDML or XDI. Images; zips; saved runs."
+    )
     widgets.uploader("Your files, a zip or a saved run", take, help=formats)
     widgets.uploader("Or a whole folder", take, folder=True)
     if isinstance(visitor.experiment.source, Upload):
@@ -73,5 +83,6 @@ def _take_errors(visitor: Visitor, files: tuple[File, ...]) -> None:
     values = tuple(file for file in source.files if file.name != source.options.get("errors"))
     if len(files) != 1 or files[0].name in {file.name for file in values}:
         raise nmf.InputError("Give the errors as one file, under another name than the data's.")
-    upload = Upload((*values, *files), {**source.options, "errors": files[0].name})
-    visitor.change("Reading the errors…", changes.reread, upload, nbytes=upload.nbytes, upload=upload)
+    options = {name: value for name, value in source.options.items() if not name.startswith(OF_ERRORS)}
+    upload = Upload((*values, *files), {**options, "errors": files[0].name})
+    visitor.read(Reading("Reading the errors…", changes.reread, upload))

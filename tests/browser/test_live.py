@@ -4,6 +4,7 @@ from PIL import Image
 
 import nmf_core as nmf
 from tests.browser.inputs import ENDLESS, write_spectra
+from tests.core.readers import vendors
 
 
 def test_images_with_mu_then_spectra_with_gibbs(visit, tmp_path):
@@ -176,3 +177,28 @@ def test_deep_links_keep_their_page_and_settings(visit, page):
     tab.see("cannot be used")
     tab.page.wait_for_url(f"**/{page}?data=raman&method=mu&rank=4&tab=*")
     assert "seed" not in tab.page.url
+
+
+def test_a_vendors_map_and_a_folder_of_vendor_spectra_with_a_grid_to_correct(visit, tmp_path):
+    cube = nmf.example("mixtures", samples=12, features=24).matrix.reshape(3, 4, 24)
+    (folder := tmp_path / "scan").mkdir()
+    (tmp_path / "map.wdf").write_bytes(vendors.wdf(cube).getvalue())
+    for index, row in enumerate(cube.reshape(12, 24)):
+        (folder / f"spot.{index}").write_bytes(vendors.opus(minute=index, absorbance=row).getvalue())
+    tab = visit("/data?data=toy&method=hals&rank=2&max_iter=10")
+    tab.see("Or a whole folder")
+    tab.upload(tmp_path / "map.wdf")
+    tab.see("12 spectra × 24 channels, on a grid of 3 × 4")
+    tab.plot("map")
+    tab.upload(folder, which=1)
+    tab.see("a series in Time from 0 to 11 min")
+    tab.choose("Not read as you meant? Correct it")
+    tab.type("Grid of the spectra (rows × columns)", "4 × 4", enter=False)
+    tab.click("Read again")
+    tab.see("has 16 pixels, but there are 12 spectra")
+    tab.settle().type("Grid of the spectra (rows × columns)", "3 × 4", enter=False)
+    tab.click("Read again")
+    tab.see("on a grid of 3 × 4")
+    tab.click("Fit these data")
+    tab.see("Finished")
+    assert tab.download("Weights (CSV)").decode("utf-8-sig").splitlines()[6].startswith('"spot.5",1,1,')

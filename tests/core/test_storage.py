@@ -67,6 +67,14 @@ def test_files_of_format_3_open_whole_and_go_on(method):
     assert run.advance(30).trace["objective"][..., -1].mean() < 2 * run.trace["objective"][..., 29].mean()
 
 
+def test_a_file_of_format_4_opens_whole_and_goes_on():
+    run = nmf.load(path := FILES / "format-4-described.nmf")
+    np.testing.assert_allclose(run.weights, np.load(path)["weights"], atol=1e-9)
+    for kept in (run.data, nmf.load(io.BytesIO(saved(run.advance(5)))).data):
+        assert (kept.feature_names, kept.map_flips) == (("Cd", "Cu", "Fe"), (True, False))
+        assert (kept.sample_axis.tolist(), kept.sample_axis_label) == ([0, 1, 2, 4], "Depth (cm)")
+
+
 def test_a_newer_file_says_so():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("run.json", json.dumps({"format": storage.FORMAT, "version": storage.VERSION + 1}))

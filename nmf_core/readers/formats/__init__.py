@@ -1,1 +1,1 @@
-"""One file a format."""
+"""A module for each file format. The registry finds its ``FORMAT``."""

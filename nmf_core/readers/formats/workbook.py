@@ -14,25 +14,35 @@ import numpy as np
 from nmf_core import limits
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
-from nmf_core.readers.files import File, naming, open_zip
+from nmf_core.readers.file import File, members, naming, open_zip
 from nmf_core.readers.options import Ambiguous, Options
-from nmf_core.readers.tables.cells import Cells, decimal_mark, parse
+from nmf_core.readers.registry import Format
+from nmf_core.readers.spectra import combine, listing
+from nmf_core.readers.tables.cells import Cells, decimal_mark, parse, spell
 from nmf_core.readers.tables.finding import NoTable, Table, find_tables
 from nmf_core.readers.tables.layouts import read_table
-from nmf_core.readers.uncertainties import paired
+from nmf_core.readers.uncertainties import ask_about_pair, with_errors
 
 
-def read_workbook(file: File, options: Options) -> list[Dataset]:
+def _recognises(file: File) -> bool:
+    if file.head.startswith(b"\xd0\xcf\x11\xe0"):  # the container of all older Office files, and of some instruments'
+        return any(
+            f"{stream}\0".encode("utf-16-le") in file.read() for stream in ("Workbook", "Book")
+        ) and file.suffix not in (".doc", ".ppt")
+    return "xl/workbook.xml" in members(file)
+
+
+def _read(file: File, options: Options) -> list[Dataset]:
     tables: dict[str, list[Table]] = {}
     for sheet, cells in _sheets(file, options.decimal):
         with suppress(NoTable):
             tables[sheet] = find_tables(cells)
-        del cells  # Free it before the next is read, and before the matrix is laid out.
     if not tables:
         raise NoTable("No sheet holds a table of numbers. Check that this is the right workbook.")
     sheets = list(tables)
+    options.offer(**{"variable": sheets} if len(sheets) > 1 else {})
     if options.variable is not None and options.variable not in sheets:
-        raise InputError(f"No sheet named {options.variable!r} holds a table. Choose from {sheets}.")
+        raise InputError(f"No sheet named {options.variable!r} holds a table. Choose from {listing(sheets)}.")
     # A sheet of settings beside the data has far fewer numbers.
     sizes = {sheet: sum(table.values.size for table in tables[sheet]) for sheet in sheets}
     lengths = {sheet: max(max(table.values.shape) for table in tables[sheet]) for sheet in sheets}
@@ -47,11 +57,13 @@ def read_workbook(file: File, options: Options) -> list[Dataset]:
                 part = read_table(table, options)
                 parts.append(replace(part, name=sheet if len(chosen) > 1 else "", notes=part.notes + notes))
                 names.append(sheet)
-    parts = paired(parts, names, options) if len(names) == len(chosen) else parts
+    if len(names) == len(chosen):
+        ask_about_pair(parts, names, options)
+        if options.errors in names and len(parts) > 1:
+            errors = parts.pop(names.index(options.errors))
+            parts = [with_errors(combine(parts), errors, options.errors)]
     if len({part.axis is None and part.matrix.shape[1] for part in parts}) > 1:
         raise Ambiguous("The sheets hold different kinds of table.", "variable", {s: s for s in sheets})
-    if len(sheets) > 1:
-        parts[0].source["choices"]["variable"] = sheets
     return parts
 
 
@@ -86,11 +98,14 @@ def _cells(sheet: Any, decimal: str | None) -> Cells:
     import pyarrow as pa
 
     def split(batch: list[list[Any]]) -> tuple[Any, Array]:
-        cells = [str(c).replace(".", decimal or ".") if isinstance(c, float) else str(c) for r in batch for c in r]
+        cells = [spell(c).replace(".", decimal or ".") if isinstance(c, float) else str(c) for r in batch for c in r]
         return pa.array(cells, pa.string()), np.array([len(row) for row in batch])
 
-    rows = sheet.iter_rows()
-    return parse(iter(lambda: list(islice(rows, 1 + 100_000 // sheet.width)), []), split, decimal)
+    def batches() -> Iterator[list[list[Any]]]:
+        rows = sheet.iter_rows()
+        return iter(lambda: list(islice(rows, 1 + 100_000 // sheet.width)), [])
+
+    return parse(batches, split, decimal)
 
 
 def _check_extent(file: File) -> None:
@@ -110,3 +125,6 @@ def _check_extent(file: File) -> None:
         total += rows * columns
         # A cell takes four times the memory of a matrix entry.
         limits.check_entries(4 * total, "Loading the sheets", "Clear stray cells, or save them as CSV.")
+
+
+FORMAT = Format("Excel", (".xlsx", ".xlsm", ".xls"), _recognises, _read)

@@ -5,6 +5,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,6 +31,7 @@ def number_pattern(decimal: str, grouped: bool = True) -> str:
 
 
 POINT, COMMA = re.compile(number_pattern(".")), re.compile(number_pattern(","))
+_NAME = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,9}([eE][0-9])?|[eE][0-9]{1,3})?")  # unlike 1.000000e+00, as programs write
 
 
 def decimal_mark(cells: Iterable[str], doubt_points: bool = False) -> str | None:
@@ -53,10 +56,23 @@ class Cells:
     reach: Array  # cells of each row up to the last that holds anything, if only "NA"
     word_at: Array  # flat positions of the cells that are neither numbers nor missing
     words: list[str]
+    texts: Callable[[Array], list[str]] | None = None  # reads the cells at these ascending flat positions again
 
-    def row(self, index: int) -> list[str]:
+    def written(self, places: Array) -> list[str]:
+        """The numbers at these ascending flat positions, as names: 1.10 and 007 stay so. Other cells are empty."""
+        values = self.values[places]
+        if self.texts is None or np.isnan(values).all():
+            return [spell(value) for value in values.tolist()]
+        texts = (text.strip().replace(",", ".") for text in self.texts(places))
+        return [
+            t if _NAME.fullmatch(t) and float(t) == v else spell(v) for t, v in zip(texts, values.tolist(), strict=True)
+        ]
+
+    def row(self, index: int, as_written: bool = False) -> list[str]:
         start, stop = self.starts[index : index + 2]
-        cells = [spell(value) for value in self.values[start:stop].tolist()]
+        cells = (
+            self.written(np.arange(start, stop)) if as_written else list(map(spell, self.values[start:stop].tolist()))
+        )
         for word in range(*np.searchsorted(self.word_at, [start, stop])):
             cells[self.word_at[word] - start] = self.words[word]
         return cells
@@ -66,11 +82,11 @@ def spell(value: float) -> str:
     return "" if value != value else repr(float(value)).removesuffix(".0")
 
 
-def parse(batches: Iterable[T], split: Callable[[T], tuple[Any, Array]], decimal: str | None) -> Cells:
+def parse(batches: Callable[[], Iterable[T]], split: Callable[[T], tuple[Any, Array]], decimal: str | None) -> Cells:
     """Parse batches that ``split`` turns into an Arrow array of cells and the number of them in each row."""
     values = bytearray()  # It grows in place, where joining arrays would double the memory.
     starts, reach, word_at, words = [np.zeros(1, int)], [], [], []
-    for part in _in_threads(lambda batch: _parse_batch(*split(batch), decimal), batches):
+    for part in _in_threads(lambda batch: _parse_batch(*split(batch), decimal), batches()):
         total = starts[-1][-1]
         limits.check_entries((total + len(part.values)) // 2, "The table")  # Paired columns repeat the axis.
         values += part.values.data
@@ -78,12 +94,34 @@ def parse(batches: Iterable[T], split: Callable[[T], tuple[Any, Array]], decimal
         reach.append(part.reach)
         word_at.append(part.word_at + total)
         words += part.words
-    return Cells(np.frombuffer(values), np.concatenate(starts), np.concatenate(reach), np.concatenate(word_at), words)
+    return Cells(
+        np.frombuffer(values),
+        starts=np.concatenate(starts),
+        reach=np.concatenate(reach),
+        word_at=np.concatenate(word_at),
+        words=words,
+        texts=partial(_texts, batches, split),
+    )
+
+
+def _texts(batches: Callable[[], Iterable[T]], split: Callable[[T], tuple[Any, Array]], places: Array) -> list[str]:
+    """Few numbers are names, so reading those again costs less than keeping every cell's text."""
+    texts: list[str] = []
+    start = 0
+    for batch in batches():
+        cells = split(batch)[0]
+        texts += cells.take(places[len(texts) : np.searchsorted(places, start + len(cells))] - start).to_pylist()
+        start += len(cells)
+        if len(texts) == len(places):
+            break
+    return texts
 
 
 def _in_threads(work: Callable[[T], Cells], batches: Iterable[T]) -> Iterator[Cells]:
     """``map``, working a few batches ahead. Arrow releases the GIL."""
     pending: deque[Future[Cells]] = deque()
+    batches = iter(batches)
+    yield from map(work, islice(batches, 1))  # Most files are one batch, and start no thread.
     with ThreadPoolExecutor(2) as pool:
         for batch in batches:
             pending.append(pool.submit(work, batch))

@@ -30,6 +30,21 @@ IDENTIFIER = re.compile(
 SUMMARY = re.compile(
     r"(grand )?total|sum|mean|average|avg|median|std?|sd|(std?|standard)[\s._]*dev(iation|\.)?", re.IGNORECASE
 )
+SERIES = re.compile(
+    r"(?<![a-z])(time|zeit|temps|tiempo|years?|jahr|days?|date|age|hours?|minutes?|seconds?|elapsed|retention|depth|tiefe"
+    r"|temp(eratur\w*)?|pressure)(?![a-z])|^(t|rt|z)$",
+    re.IGNORECASE,
+)
+_SERIES_UNITS = {
+    "Time": re.compile(r"[munµμfp]?s|(?i:secs?|seconds?|mins?|minutes?|hrs?|hours?|days?)|h"),
+    "Temperature": re.compile(r"(°|º|deg ?)[CF]?|C|K"),
+    "Distance": re.compile(r"[cmµμu]m|m"),
+}
+
+
+def series_name(unit: str) -> str:
+    """What a unit such as "min" measures along a series; empty for any other."""
+    return next((name for name, pattern in _SERIES_UNITS.items() if pattern.fullmatch(unit)), "")
 
 
 def split_unit(title: str) -> tuple[str, str]:
@@ -90,7 +105,7 @@ def leads(lines: Array) -> bool:
 
 def smooth_way(matrix: Array) -> str | None:
     """ "rows" or "columns" if those are smooth curves, and follow each other in no order."""
-    down, along = _roughness(matrix.T), _roughness(matrix)
+    down, along = roughness(matrix.T), roughness(matrix)
     if max(down, along) < 0.3 or min(down, along) > max(down, along) / 4:
         return None
     way, length = ("rows", matrix.shape[1]) if along < down else ("columns", len(matrix))
@@ -99,7 +114,7 @@ def smooth_way(matrix: Array) -> str | None:
 
 def rough(lines: Array) -> bool:
     """Whether the values along these lines are in no order."""
-    return _roughness(lines) > 0.5
+    return roughness(lines) > 0.5
 
 
 def guess_orientation(matrix: Array) -> tuple[str, list[str]]:
@@ -111,14 +126,11 @@ def guess_orientation(matrix: Array) -> tuple[str, list[str]]:
     if len(equal) == 1 and not smooth:
         return equal[0], [f"The {equal[0]} all have the same sum, so they were taken as the samples."]
     for (way, lines), across in zip(ways.items(), ("columns", "rows"), strict=True):
-        if side := _period(lines):
-            grid = f"{side} by {lines.shape[1] // side}"
-            if smooth != way and _roughness(lines.T) < 0.1:
-                return across, [f"The spectra seem to lie on a grid of {grid}. Set map_shape to see maps."]
-            return way, [f"Each sample seems to be an image of {grid}. Set image_shape to see them so."]
+        if period(lines):  # Each line is a picture: a sample's, or a channel's if the lines follow on smoothly.
+            return across if smooth != way and roughness(lines.T) < 0.1 else way, []
     if smooth:
         return smooth, []
-    if len(matrix) >= 8 and _roughness(matrix.T) < min(_roughness(matrix) / 4, 0.1):
+    if len(matrix) >= 8 and roughness(matrix.T) < min(roughness(matrix) / 4, 0.1):
         raise ask_orientation("the table has no axis and is smooth both ways")
     return "rows", ["Nothing shows which way the samples lie, so they were taken as the rows."]
 
@@ -134,8 +146,10 @@ def _even(values: Array) -> bool:
 
 def _some(lines: Array) -> Array:
     """Up to 200 of the lines, centred and on a scale near 1."""
-    lines = np.ma.masked_invalid(lines[:: 1 + len(lines) // 200, :100_000])
-    centred = (lines - lines.mean(axis=1, keepdims=True)).filled(np.nan)
+    lines = lines[:: 1 + len(lines) // 200, :100_000]
+    known = np.isfinite(lines)
+    means = np.where(known, lines, 0).sum(axis=1) / known.sum(axis=1).clip(1)
+    centred = np.where(known, lines - means[:, None], np.nan)
     return centred / (_typical(centred) or 1)
 
 
@@ -143,7 +157,7 @@ def _change(lines: Array, lag: int) -> float:
     return _typical((lines[:, lag:] - lines[:, :-lag]) ** 2)
 
 
-def _roughness(lines: Array) -> float:
+def roughness(lines: Array) -> float:
     """Near 0 for smooth lines and near 1 for values in no order (von Neumann's ratio, halved)."""
     lines = _some(lines)
     variance = _typical(lines**2)
@@ -155,12 +169,13 @@ def _equal_sums(lines: Array) -> bool:
     return len(sums) > 3 and bool(np.ptp(sums) < 1e-6 * abs(sums[0]))
 
 
-def _period(lines: Array) -> int | None:
+def period(lines: Array) -> int | None:
     """The side of the images that these lines were flattened from: a pixel resembles the one a side away."""
-    length, lines = lines.shape[1], _some(lines)
-    for side in range(6, min(length // 6, 2000) + 1):
-        if length % side == 0 and length <= 4 * side**2 <= 16 * length:
-            neighbours = max(_change(lines, 1), _change(lines, side))
-            if neighbours < 0.5 * min(_change(lines, side - 3), _change(lines, side + 3)):
-                return side
+    length = lines.shape[1]
+    sides = [s for s in range(6, min(length // 6, 2000) + 1) if length % s == 0 and length <= 4 * s**2 <= 16 * length]
+    lines = _some(lines) if sides else lines
+    for side in sorted(sides, key=lambda side: _change(lines, side))[:1]:
+        neighbours = max(0.8 * _change(lines, 1), _change(lines, side))
+        if neighbours < 0.5 * min(_change(lines, side - 3), _change(lines, side + 3)):
+            return side
     return None

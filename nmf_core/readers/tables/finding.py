@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ import numpy as np
 from nmf_core import limits
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
-from nmf_core.readers.tables.cells import Cells, spell
+from nmf_core.readers.file import NotData
+from nmf_core.readers.tables.cells import Cells
 from nmf_core.readers.tables.evidence import SPECTRAL, SUMMARY, counts, ordered
 
 WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*([eE][-+]?\d+)?\s?[%‰°a-zA-Zµ][a-zA-Z./]{0,4}")
 
 
-class NoTable(InputError):
+class NoTable(NotData):
     """The file or sheet holds no numbers at all."""
 
 
@@ -29,15 +30,31 @@ class Table:
     lines: Array  # the line of the file that each row is on
     widths: Array  # the number of cells on that line
     notes: list[str]
+    cells: Cells  # the whole file's
+
+    def names(self, index: int) -> list[str]:
+        """A column as it is written."""
+        words = self.words.get(index, {})
+        if len(words) == len(self.values):
+            return list(words.values())
+        has_cell = index < self.widths
+        numbers = iter(self.cells.written(self.cells.starts[self.lines[has_cell] - 1] + index))
+        written = [next(numbers) if is_there else "" for is_there in has_cell]
+        return [words.get(row) or number for row, number in enumerate(written)]
+
+    def rows(self, kept: Array) -> "Table":
+        """The table of these ascending rows."""
+        place = {row: new for new, row in enumerate(kept.tolist())} if self.words else {}
+        words = {c: {place[r]: word for r, word in own.items() if r in place} for c, own in self.words.items()}
+        is_together = kept[-1] - kept[0] == len(kept) - 1
+        values = self.values[kept[0] : kept[-1] + 1] if is_together else self.values[kept]
+        return replace(self, values=values, words=words, lines=self.lines[kept], widths=self.widths[kept])
 
     def column(self, index: int) -> list[Any]:
         """A column as labels: all text if it has any word, else numbers with None for the missing."""
-        values, words = self.values[:, index], self.words.get(index, {})
-        if len(words) == len(values):
-            return list(words.values())
-        if words:
-            return [words.get(row) or spell(value) for row, value in enumerate(values.tolist())]
-        return [value if math.isfinite(value) else None for value in values.tolist()]
+        if self.words.get(index):
+            return self.names(index)
+        return [value if math.isfinite(value) else None for value in self.values[:, index].tolist()]
 
     def numbers(self, columns: list[int]) -> Array:
         """These columns, which must hold no word."""
@@ -203,7 +220,7 @@ class _Survey:
         width = int(self.cells.reach[body].max())
         header = self._header(body[0], width, widest)
         width = len(header[0]) if header else width
-        return Table(values[:, :width], dict(words), header, body + 1, self.widths[body], [])
+        return Table(values[:, :width], dict(words), header, body + 1, self.widths[body], [], self.cells)
 
     def _header(self, below: int, width: int, widest: int) -> list[list[str]]:
         """The adjacent rows above the numbers that have a cell for most columns."""
@@ -212,7 +229,7 @@ class _Survey:
             names = _aligned(self.cells.row(row), width, widest)
             setting = names and width <= 2 and self.numbers[row] and not SPECTRAL.search(names[0])
             if names and not setting:
-                header.insert(0, names)
+                header.insert(0, _aligned(self.cells.row(row, as_written=True), width, widest) or names)
             elif header or setting or below - row > 3:
                 break
         reach = max([width, *(i + 1 for names in header for i, name in enumerate(names) if name)])

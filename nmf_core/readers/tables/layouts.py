@@ -5,44 +5,50 @@ from dataclasses import replace
 import numpy as np
 
 from nmf_core.dataset import Dataset
-from nmf_core.readers.options import ORIENTATIONS, Options
+from nmf_core.readers.options import FIRST_ROW, NONE, NUMBERS, Options
 from nmf_core.readers.spectra import listing
-from nmf_core.readers.tables.cells import spell
-from nmf_core.readers.tables.columns import FIRST_ROW
-from nmf_core.readers.tables.evidence import SPECTRAL, SUMMARY, counts, leads, ordered, sweeps
+from nmf_core.readers.tables.columns import column_names
+from nmf_core.readers.tables.evidence import SPECTRAL, SUMMARY, counts, leads, ordered, positions_in, sweeps
 from nmf_core.readers.tables.finding import Table
 from nmf_core.readers.tables.long import read_long
 from nmf_core.readers.tables.pairs import read_pairs
 from nmf_core.readers.tables.plain import Plain
+from nmf_core.readers.tables.roles import AUXILIARY
 
 
 def read_table(table: Table, options: Options) -> Dataset:
-    layout = Plain(_with_numeric_header(table, options), options)
-    free = options.orientation != "rows" and options.axis not in ("none", FIRST_ROW)
+    options.offer("orientation")
+    table = _with_numeric_header(table, options)
+    names = column_names(table)
+    # The columns worth offering: not thousands of channels.
+    is_of_channels = (
+        len(names) > 40 and np.isfinite(positions_in(names)).mean() > 0.5 and len(names) > len(table.values)
+    )
+    offered = list(dict.fromkeys(names[:20] + names[-20:] if is_of_channels else names[:2000]))
+    options.offer(
+        axis=[*dict.fromkeys(names[:10] + names[-1:]), FIRST_ROW, NUMBERS, NONE], leave_out=offered, columns=offered
+    )
+    layout = Plain(table, options)
+    free = options.orientation != "rows" and options.axis not in (NONE, FIRST_ROW) and not options.columns
     data = read_pairs(layout) if free else None
     if data is None:
         table.check_complete()
         data = (read_long(layout) if free else None) or layout.read()
-    # The columns worth offering: those that are not channels, and not thousands of them.
-    names = layout.names
-    rows = data.source["layout"] == "in rows" and len(names) > 40
-    choices = {
-        "orientation": list(ORIENTATIONS),
-        "axis": [*dict.fromkeys(names[:10] + names[-1:]), FIRST_ROW, "none"],
-        "leave_out": list(dict.fromkeys(names[:20] + names[-20:] if rows else names[:2000])),
-    }
+    options.offer(*["image_shape"] * (data.axis is None or counts(data.axis) or bool(options.image_shape)))
     notes = [*table.notes, *data.notes]
-    if len(data.matrix) > 1 and (summaries := list(filter(SUMMARY.fullmatch, data.sample_names))):
-        notes.append(f"Named like a summary, but kept among the samples: {listing(summaries)}.")
-    return replace(data, notes=tuple(notes), source=data.source | {"choices": choices})
+    doubtful = [name for name in data.sample_names if SUMMARY.fullmatch(name) or AUXILIARY.fullmatch(name)]
+    if len(data.matrix) > 1 and doubtful and not options.columns:
+        notes.append(f"Named like a summary or a reference, but kept among the samples: {listing(doubtful)}.")
+    return replace(data, notes=tuple(notes))
 
 
 def _with_numeric_header(table: Table, options: Options) -> Table:
     """Move the first row to the header if it is an axis, or numbers the samples."""
     values = table.values
-    if len(values) < 2 or options.axis == "none":
-        return table
     start = int(np.isfinite(values[0]).argmax())
+    # Where the user says that there is no axis, a row of nothing but numbers is data.
+    if len(values) < 2 or (options.axis == NONE and not start and not table.header):
+        return table
     top = values[:3, start:]
     # Programs that write only numbers put 0, or the number of points, where the two axes meet.
     steps = np.diff(values[:3, 0])
@@ -65,8 +71,7 @@ def _with_numeric_header(table: Table, options: Options) -> Table:
         axis_row = axis_row or (nameless and start > 0)
         if not (filler or numbered or axis_row or (headed and (ordered(top[0]) or leads(values[1:, :3].T)))):
             return table
-    names = [table.words.get(column, {}).get(0) or spell(value) for column, value in enumerate(values[0])]
+    names = (table.cells.row(table.lines[0] - 1, as_written=True) + [""] * values.shape[1])[: values.shape[1]]
     if filler or (values[0, 0] == 0 and leads(values[1:, :3].T) and not counts(values[0])):
         names[0] = ""
-    words = {c: {r - 1: word for r, word in rows.items() if r} for c, rows in table.words.items()}
-    return Table(values[1:], words, [*table.header, names], table.lines[1:], table.widths[1:], table.notes)
+    return replace(table.rows(np.arange(1, len(values))), header=[*table.header, names])

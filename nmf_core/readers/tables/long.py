@@ -9,7 +9,7 @@ from nmf_core.dataset import Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.spectra import combine, spectra
 from nmf_core.readers.tables.columns import Columns
-from nmf_core.readers.tables.evidence import SPECTRAL, counts, ordered
+from nmf_core.readers.tables.evidence import IDENTIFIER, SPECTRAL, counts, ordered
 
 
 def read_long(found: Columns) -> Dataset | None:
@@ -27,7 +27,8 @@ def read_long(found: Columns) -> Dataset | None:
         return None
     group = np.zeros(len(x), int)
     for key in keys:
-        cells = np.array(found.table.column(key)) if key in found.table.words else found.values[:, key]
+        is_of_names = key in found.table.words or IDENTIFIER.match(found.titles[key])
+        cells = np.array(found.table.names(key)) if is_of_names else found.values[:, key]
         group = np.unique(group * len(x) + np.unique(cells, return_inverse=True)[1], return_inverse=True)[1]
     if not keys:  # Spectra one after another: each starts where the axis jumps back.
         group[1:] = np.cumsum(np.diff(x) * np.sign(x[1] - x[0]) < -np.ptp(x) / 2)
@@ -47,7 +48,5 @@ def read_long(found: Columns) -> Dataset | None:
     sizes = [len(rows) for rows in members]
     if len(set(sizes[:-1])) == 1 and np.array_equal(x[members[-1]], x[members[0][:-1]][: sizes[-1]]):
         raise InputError("The last spectrum stops short, so the file may be truncated. Save it again.")
-    firsts = [rows[0] for rows in members]
-    words = {c: {i: w[r] for i, r in enumerate(firsts) if r in w} for c, w in found.table.words.items()}
-    heads = replace(found.table, values=found.values[firsts], words=words)
+    heads = found.table.rows(np.array([rows[0] for rows in members]))
     return replace(combine(parts), **found.labelled(heads, keys))

@@ -1,28 +1,38 @@
 """Tables with a spectrum a row or a spectrum a column, and how to tell which."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.grids import grid_order
-from nmf_core.readers.options import ask_orientation
+from nmf_core.readers.options import FIRST_ROW, NONE, ask_orientation
 from nmf_core.readers.spectra import listing, spectra
 from nmf_core.readers.tables import evidence
-from nmf_core.readers.tables.columns import FIRST_ROW, Columns
+from nmf_core.readers.tables.columns import Columns
 from nmf_core.readers.tables.evidence import (
     CHANNEL,
-    IDENTIFIER,
     SAMPLE,
+    SERIES,
     SPECTRAL,
     SUMMARY,
     counts,
     leads,
     ordered,
+    series_name,
     split_unit,
 )
+from nmf_core.readers.tables.roles import AUXILIARY, ERRORS, roles
+
+_NEVER_A_TRACE = re.compile(r"(?i)\b(years?|jahr|days?|date|age|depth|tiefe)\b")
+
+
+def _is_summary(title: str) -> bool:
+    return bool(SUMMARY.fullmatch(title)) and title.lower() != "std"  # That alone may be a standard.
 
 
 class Plain(Columns):
@@ -40,7 +50,7 @@ class Plain(Columns):
         if way is None:
             way, notes = self._orientation(column, channels, positions)
         if way == "rows" and self.chosen is not None:
-            raise InputError(f"With samples in rows, the axis is the {FIRST_ROW!r}, not a column. Change one.")
+            raise InputError("With samples in rows, the axis is the first row, not a column. Change one.")
         data = self._in_rows(channels, positions) if way == "rows" else self._in_columns(column)
         return replace(data, notes=(*data.notes, *notes))
 
@@ -50,6 +60,7 @@ class Plain(Columns):
         ends = self.numeric[:4] + self.numeric[-1:]
         for pattern in (SPECTRAL, CHANNEL):
             named = [c for c in ends if self.says(c, pattern)]
+            named.sort(key=lambda c: not self.says(c, re.compile("(?i)shift")))  # Raman spectra list wavelengths too.
             for column in named:
                 if ordered(self.values[:, column]):
                     return column
@@ -61,7 +72,7 @@ class Plain(Columns):
                     f"The values of {self.names[named[0]]} repeat, but no columns tell the spectra apart. "
                     "Leave out all but the axis, one column of values and those that name the sample."
                 )
-        if self.options.axis == "none":
+        if self.options.axis == NONE:
             return None
         lines = self.values[:, self.numeric[:4]].T
         if len(lines) > 2 and counts(lines[0]) and len(lines[0]) > 7 and leads(lines[1:]) and self.table.header:
@@ -73,7 +84,7 @@ class Plain(Columns):
         """The columns that a header row gives ordered positions to, and those positions."""
         columns = [c for c in self.kept if c not in self.text]
         # Beside an axis column, a header that starts over numbers replicates.
-        free = axis is None or counts(self.values[:, axis]) or self.says(axis, SAMPLE) or self._identifies(axis)
+        free = axis is None or counts(self.values[:, axis]) or self.says(axis, SAMPLE) or self.identifies(axis)
         free = free or self.options.orientation == "rows"
         for row in reversed(self.table.header):
             positions = evidence.positions_in([row[c] for c in columns])
@@ -124,17 +135,19 @@ class Plain(Columns):
         if row is None:
             if spectral:
                 return "columns"
+            if self._are_variables(column, matrix):
+                return "rows"
             if counts(x) and (smooth == "rows" or self.says(column, re.compile(r"(?i)^(sample|id\b)"))):
                 return "rows"
             # "Sample" may also head the names beside it, above an axis such as 400, 402, 404.
             rough, spaced = evidence.rough(matrix.T), np.ptp(np.diff(x)) == 0 and abs(x[1] - x[0]) > 1
-            if self._identifies(column) and (counts(x) or smooth == "rows" or (rough and not spaced)):
+            if self.identifies(column) and (counts(x) or smooth == "rows" or (rough and not spaced)):
                 return "rows"
             index = re.fullmatch(r"(?i)|#|index|n[or]?\.?|row|unnamed: 0", self.titles[column])
             if counts(x) and index and rough and not smooth and matrix.shape[1] > 2:
                 raise ask_orientation("the first column only counts, and neither direction is smooth")
             way = "columns"
-        elif sampled and not spectral:
+        elif (sampled or SERIES.search(self.titles[column]) or series_name(self.titles[column])) and not spectral:
             return "rows"
         elif counts(x) and counts(row):
             return "columns" if spectral else evidence.guess_orientation(matrix)[0]
@@ -152,37 +165,57 @@ class Plain(Columns):
             raise ask_orientation("what looks like the axis does not run along the smooth curves")
         return way
 
-    def _identifies(self, column: int) -> bool:
-        """Whether the column holds whole numbers under a title such as "SampleID" or "Site"."""
-        return bool(IDENTIFIER.match(self.titles[column])) and not (self.values[:, column] % 1 > 0).any()
+    def _are_variables(self, column: int, matrix: Array) -> bool:
+        """Whether the columns beside a year, a time or a depth are variables, and not traces such as chromatograms."""
+        titles = [self.titles[c] for c in self.numeric if c != column]
+        if not SERIES.search(split_unit(self.titles[column])[0]) or self.says(column, SPECTRAL) or len(titles) < 2:
+            return False
+        if not all(titles) or len({re.sub(r"[\d.,]+|(?<=[ _])[A-Za-z]$", "", title) for title in titles}) == 1:
+            return False  # such as run 1, run 2 or sample A, sample B
+        if any(AUXILIARY.fullmatch(title) or ERRORS.fullmatch(title) for title in titles[1:]) and len(titles) < 4:
+            return False  # one trace, with its errors or its monitor
+        sizes = np.nanmean(np.abs(matrix), axis=0)
+        differ = (
+            len({split_unit(title)[1] for title in titles} - {""}) > 1 or np.nanmax(sizes) > 100 * np.nanmin(sizes) > 0
+        )
+        if self.text or differ or _NEVER_A_TRACE.search(self.titles[column]) or evidence.rough(matrix.T):
+            return True
+        raise ask_orientation(f"each column could be a variable, or a trace along {self.titles[column]}")
 
     def _leading_labels(self) -> list[int]:
         """Where no header marks the channels: the first columns that count, time or place the samples."""
         if len(self.numeric) < 5 or len(self.values) < 3:
-            return [c for c in self.numeric[:-2][:1] if self._identifies(c) and evidence.rough(self.values.T[c + 1 :])]
+            return [c for c in self.numeric[:-2][:1] if self.identifies(c) and evidence.rough(self.values.T[c + 1 :])]
         labels = []
         for column in self.numeric[:-3]:
             title = self.titles[column]
-            named = SAMPLE.fullmatch(split_unit(title)[0]) or re.fullmatch("(?i)[xyz]", split_unit(title)[0])
-            if not (
-                named or self._identifies(column) or (counts(self.values[:, column]) and self.options.axis != "none")
-            ):
+            name = split_unit(title)[0]
+            named = (
+                SAMPLE.fullmatch(name)
+                or _NEVER_A_TRACE.fullmatch(name)
+                or re.fullmatch("(?i)[xyz]|row|col(umn)?|run", name)
+            )
+            if not (named or self.identifies(column) or (counts(self.values[:, column]) and self.options.axis != NONE)):
                 break
             labels.append(column)
         placed = len(self.values) > 5 and grid_order(*self.values[:, self.numeric[:2]].T)
         return labels or (self.numeric[:2] if placed else [])
 
     def _in_rows(self, channels: list[int], positions: Array | None) -> Dataset:
-        described = {}
+        described: dict[str, Any] = {}
+        errors: list[int] = []
         if positions is None:
             skipped = {*self._leading_labels(), *self.text}
             first = self._axis_column()
-            if first is not None and self.options.axis != "none":
+            if first is not None and self.options.axis != NONE:
                 skipped.add(first)
             start = min(set(self.numeric) - skipped, default=self.numeric[0])
             channels = [c for c in self.kept if c >= start and c not in skipped]
             if any(self.titles):  # An empty column without a name is a spacer.
                 channels = [c for c in channels if self.titles[c] or not np.isnan(self.values[:, c]).all()]
+                sorted_out = roles(self, channels, are_samples=False)
+                channels, errors = self._some(sorted_out.values), sorted_out.errors
+                described["feature_names"] = tuple(self.names[c] for c in channels)
         else:
             corner = self.axis_cells[channels[0] - 1] if channels[0] else ""
             name, unit = split_unit(corner) if SPECTRAL.search(corner) else ("", "")
@@ -194,11 +227,24 @@ class Plain(Columns):
                     raise InputError(
                         f"The header gives {self.names[column]} no axis value. Correct it, or leave it out."
                     )
-        others = sorted(set(self.kept) - set(channels))
-        matrix = self.table.numbers(channels)
-        data = spectra(matrix, "in rows", axis=positions, **described, **self.labelled(self.table, others))
-        data.source["columns"] = [self.titles[c].casefold() for c in channels] if positions is None else []
-        return data
+            if self.wanted is not None:
+                positions = positions[np.isin(channels, list(self.wanted))]
+                channels = self._some([c for c in channels if c in self.wanted])
+        described |= self.labelled(self.table, sorted(set(self.kept) - {*channels, *errors}))
+        data = spectra(self.table.numbers(channels), "in rows", axis=positions, **described)
+        return self._with_errors(data, errors, np.asarray)
+
+    def _some(self, columns: list[int]) -> list[int]:
+        if not columns:
+            raise InputError("No column of values is left. Leave fewer columns out, or choose another axis.")
+        return columns
+
+    def _with_errors(self, data: Dataset, errors: list[int], laid_out: Callable[[Array], Array]) -> Dataset:
+        if not errors:
+            return data
+        self.options.offer(errors=[NONE])
+        note = f"The errors come from {listing([self.names[c] for c in errors])}."
+        return replace(data, errors=laid_out(self.values[:, errors]), notes=(*data.notes, note))
 
     def _in_columns(self, axis: int | None) -> Dataset:
         def is_axis(column: int) -> bool:
@@ -207,30 +253,49 @@ class Plain(Columns):
             return axis is not None and ((named and ordered(values)) or (column < axis and counts(values)))
 
         columns = [c for c in self.numeric if c != axis and not is_axis(c)]
-        columns = columns or [c for c in self.numeric if c != axis]
-        if not columns:
-            raise InputError("Only the axis is left. Leave fewer columns out, or set the axis to 'none'.")
-        while len(columns) > 1 and SUMMARY.fullmatch(title := self.titles[columns[-1]]) and title.lower() != "std":
-            columns.pop()  # "Std" alone may be a standard.
-        taken = {axis, *columns}
+        sorted_out = roles(self, columns or [c for c in self.numeric if c != axis], are_samples=True)
+        columns, errors = self._some(sorted_out.values), sorted_out.errors
+        while len(columns) > 1 and not self.wanted and _is_summary(self.titles[columns[-1]]):
+            columns, errors = columns[:-1], errors[:-1]
+        taken = {axis, *columns, *errors}
         for column in self.text:  # Numbers that could not be read are not a column of remarks.
             words = set(self.table.words[column].values())
             saturated = len(words) == 1 and np.isfinite(self.values[:, column]).any()
             if saturated or all(re.fullmatch(r"[-+(]?\d[\d.,\s]*[-%)]?", word) for word in words):
                 self.table.numbers([column])
+        naming = self.text[0] if axis is None and self.text and self.text[0] < columns[0] else None
+        taken.add(naming)
         passed = [self.names[c] for c in self.kept if c not in taken and (self.titles[c] or c in self.text)]
         labels = {
             row[axis]: [float(row[c]) for c in columns]
             for row in self.table.header
             if axis is not None and row is not self.titles and row[axis]
-            if all(re.fullmatch(r"-?\d+\.?\d*(e[-+]\d+)?", row[c]) for c in columns)
+            if all(re.fullmatch(r"-?\d+\.?\d*([eE][-+]?\d+)?", row[c]) for c in columns)
         }
-        return spectra(
-            self.table.numbers(columns).T,
+        rows = slice(None) if axis is None else self._calibrated(axis)
+        notes = [f"Passed over as not spectra: {listing(passed)}."] if passed else []
+        if dropped := len(self.values) - len(self.values[rows]):
+            notes.append(f"Channels at the ends that have no axis value, and were left out: {dropped:,}.")
+        data = spectra(
+            self.table.numbers(columns)[rows].T,
             "in columns",
-            axis=None if axis is None else self.axis(axis),
+            axis=None if axis is None else self.axis(axis, rows),
             sample_names=tuple(self.names[c] for c in columns) if any(self.titles) else (),
+            feature_names=() if naming is None else tuple(self.table.names(naming)),
             labels=labels,
-            notes=(f"Passed over as not spectra: {listing(passed)}.",) if passed else (),
+            notes=tuple(notes),
             **self.described(axis, columns),
         )
+        if axis is not None and not (errors or labels or dropped):
+            data.source["plain columns"] = [axis, *columns]
+        return self._with_errors(data, errors, lambda values: values[rows].T)
+
+    def _calibrated(self, axis: int) -> slice:
+        """The rows within the calibration. Beyond it, a detector's pixels have an empty axis value, or all have 0."""
+        x = self.values[:, axis]
+
+        def margin(values: Array) -> int:
+            count = int((np.isfinite(values) & (values != 0)).argmax())
+            return count if count > 1 else 0  # a single cell is more likely an accident, or an axis from 0
+
+        return slice(margin(x), len(x) - margin(x[::-1]))

@@ -5,6 +5,7 @@ from PIL import Image
 
 import nmf_core as nmf
 from tests.browser.inputs import write_spectra
+from tests.core.readers import vendors
 
 #: What is typed into a field, by its label. Runs stay small, so that the checks can repeat them.
 _TYPED = {
@@ -18,6 +19,9 @@ _TYPED = {
     "From": ["0.2", "10", "410", "600"],
     "To": ["0.8", "50", "460", "1200"],
     "Grid of the spectra (rows × columns)": ["", "3 × 4", "5"],
+    "Each sample is an image of (height × width)": ["", "8 × 10", "3 × 4"],
+    "Name of the axis": ["", "<b>Shift</b>"],
+    "Name of the values": ["", "=Counts"],
 }
 
 
@@ -51,9 +55,11 @@ def write_files(folder):
     data += [folder / name for name in ("mix.csv", "stack.tif", "single.png", "broken.png", "doubt.txt", "saved.nmf")]
     errors = write_spectra(folder / "mix_errors.csv", matrix=0.02 + 0.05 * np.abs(mixtures.matrix))
     data.append([folder / "mix.csv", errors])
+    data += [[folder / "mix.csv", folder / "single.png"], folder / "map.wdf"]
+    (folder / "map.wdf").write_bytes(vendors.wdf(mixtures.matrix.reshape(3, 4, 80)).getvalue())
     pure = write_spectra(folder / "pure.csv", ["salt", "sugar", "sand"], mixtures.truth.bases)
     (amounts := folder / "amounts.csv").write_text("sample,salt,chalk\ns0,0.5,0.1\ns1,0.2,\ns5,0.9,0.4\n")
-    references = [pure, pure, pure, folder / "saved.nmf", folder / "broken.png"]
+    references = [pure, pure, pure, folder / "doubt.txt", folder / "saved.nmf", folder / "broken.png"]
     return data, references, [errors, errors, errors, pure], [amounts, amounts, folder / "broken.png"]
 
 

@@ -108,3 +108,15 @@ def jcamp(body="1 10 20 30 30\n5 30 20", title="one", form="XYDATA=(X++(Y..Y))")
         f"##TITLE={title}\n##JCAMP-DX=4.24\n##XUNITS=1/CM\n##YUNITS=ABSORBANCE\n##FIRSTX=1\n##LASTX=6\n"
         f"##YFACTOR=0.5 $$ halved\n##NPOINTS=6\n##{form}\n{body}\n##END=\n"
     )
+
+
+def photo(suffix, pixels, orientation=1):
+    """A HEIC or AVIF file."""
+    import pillow_heif
+
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    if suffix == "avif":
+        return image("a.avif", pixels, exif=exif, quality=95)
+    heif = pillow_heif.from_pillow(Image.fromarray(pixels))
+    return saved("a.heic", heif.save, exif=exif.tobytes(), quality=95)

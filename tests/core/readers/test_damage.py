@@ -18,10 +18,11 @@ from hypothesis import strategies as st
 from nmf_core import limits
 from nmf_core.errors import InputError
 from nmf_core.readers import Ambiguous, read
-from tests.core.readers import helpers
+from tests.core.readers import helpers, vendors
 from tests.core.readers.helpers import COLUMNS, MATRIX, csv, image, saved, upload, zipped
 
 PIXELS = (25 * MATRIX).astype("u1")
+CUBE = PIXELS.reshape(2, 3, 24) // 50
 SOURCES = {
     **{name: [csv(getattr(helpers, name))] for name in ("COLUMNS", "ROWS", "PAIRS", "LONG")},
     **{kind: [image(f"a.{kind}", PIXELS)] for kind in ("png", "jpg", "tif", "pgm", "bmp", "gif", "webp")},
@@ -36,6 +37,16 @@ SOURCES = {
     "spc": [helpers.spc()],
     "jcamp": [upload("a.jdx", helpers.jcamp("1A0J0T%\n4C0%j0\n6B0"))],
     "envi": helpers.envi(MATRIX.reshape(2, 3, 24)),
+    **{kind: [helpers.photo(kind, np.dstack([PIXELS] * 3))] for kind in ("heic", "avif")},
+    "lzw tif": [saved("a.tif", tifffile.imwrite, CUBE.astype("u2"), compression="lzw")],
+    **{
+        write.__name__: [write(CUBE)] for write in (vendors.wdf, vendors.horiba, vendors.dm3, vendors.hspy, vendors.bcf)
+    },
+    **{write.__name__: [write(MATRIX)] for write in (vendors.omnic, vendors.xrdml, vendors.old_spc)},
+    "opus": [vendors.opus(absorbance=MATRIX, sample=MATRIX[0])],
+    "witec": [vendors.witec(map=CUBE)],
+    "emsa": [vendors.emsa(MATRIX[0])],
+    "xdi": [vendors.xdi(mutrans=MATRIX[0])],
 }
 PLACES = st.integers(0, 200) | st.integers(0, 10_000)
 
@@ -136,7 +147,7 @@ def test_sizes_are_proposed_for_too_many_pixels(monkeypatch):
         ("no/such.csv", "no file or folder"),
         (upload("a.csv", ""), "empty"),
         (upload("a.csv", "nm,a,b\n"), "No numbers"),
-        (upload("a.wdf", bytes(range(9)) * 99), "not a format"),
+        (upload("a.bin", bytes(range(9)) * 99), "not a format"),
         (zipped([]), "no data files"),
         (zipped([zipped([])]), "another archive"),
     ],

@@ -9,7 +9,7 @@ from PIL import Image
 
 from nmf_core.errors import InputError
 from nmf_core.readers import read
-from tests.core.readers.helpers import image, saved, upload, zipped
+from tests.core.readers.helpers import image, photo, saved, upload, zipped
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 8, 3), dtype="u1")
 GREY = RGB[..., 0]
@@ -114,3 +114,21 @@ def test_a_note_beside_one_image():
 def test_a_truncated_image_is_named():
     with pytest.raises(InputError, match=r"b\.png is truncated"):
         read([image("a.png", RGB), upload("b.png", image("b.png", RGB).getvalue()[:90])])
+
+
+def test_depths_are_brought_to_one_scale():
+    files = [image("1.png", GREY), image("2.png", GREY.astype("u2") * 257), image("3.png", GREY)]
+    assert_allclose(pictures(files), [GREY] * 3)
+
+
+def test_a_portrait_among_landscapes_keeps_its_proportions():
+    portrait = GREY.repeat(2, 0)[:, :4].repeat(2, 1)
+    found = pictures([image("1.png", GREY), image("2.png", GREY), image("3.png", portrait)])[2]
+    assert_allclose(found[:, 2:6], GREY[:, :4])
+    assert np.isnan(found[:, [0, 1, 6, 7]]).all()
+
+
+@pytest.mark.parametrize("suffix", ["heic", "avif"])
+def test_photos_from_phones_are_upright(suffix):
+    ramp = np.dstack([np.add.outer(np.arange(64), 2 * np.arange(96))] * 3).astype("u1")
+    assert_allclose(pictures(photo(suffix, ramp, orientation=6))[0], np.rot90(ramp, -1), atol=6)

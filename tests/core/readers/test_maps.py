@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
+from scipy.ndimage import gaussian_filter
 
-from nmf_core.readers import read
+from nmf_core import naming
+from nmf_core.readers import Ambiguous, read
 from tests.core.readers.helpers import AXIS, csv, envi, image, mat, mat73, saved
 
 SCENE = np.ones((3, 5))
@@ -67,3 +69,46 @@ def test_tables_with_positions(table, scan):
 def test_scattered_points_are_no_map():
     data = read(csv(TABLES["wide"](BY_ROW[:-1])))
     assert (data.map_shape, data.matrix.shape) == (None, (14, 24))
+
+
+@pytest.mark.parametrize("by_column", [False, True])
+@pytest.mark.parametrize(("across", "down"), [(1, -1), (-1, 1), (-1, -1)])
+def test_the_way_up_follows_the_coordinates(across, down, by_column):
+    scan = [(x, y) for y in range(3)[::down] for x in range(5)[::across]]
+    scan = sorted(scan, key=lambda point: across * point[0]) if by_column else scan
+    data = read(csv(TABLES["wide"](scan)))
+    assert_array_equal(data.as_maps(data.matrix), BANDS)
+    pixels = naming.map_coordinates(data)
+    assert list(zip(pixels["Map column"], pixels["Map row"], strict=True)) == scan
+
+
+PICTURES = gaussian_filter(np.random.default_rng(0).random((40, 12, 20)), (3, 1.5, 1.5))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("save", [lambda table: mat(V=table), csv])
+def test_the_true_shape_gives_the_true_picture_however_the_file_runs(save, order):
+    file = save(PICTURES.reshape(40, -1, order=order))
+    data = read(file, map_shape=(12, 20))
+    assert_array_equal(data.as_maps(data.matrix), PICTURES)
+    assert_array_equal(read(file, image_shape=(12, 20)).matrix.reshape(40, 12, 20), PICTURES)
+    assert read(file, map_shape=(12, 20), scan="columns").map_transposed
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize(("flip", "sides"), [(None, ()), ("vertical", 1), ("horizontal", 2), ("both", (1, 2))])
+def test_maps_and_images_can_be_turned(flip, sides, transpose):
+    expected = np.flip(BANDS.swapaxes(1, 2) if transpose else BANDS, sides)
+    data = read(csv(TABLES["wide"]([(x, 2 - y) for x, y in BY_ROW])), flip=flip, transpose=transpose)
+    assert_array_equal(data.as_maps(data.matrix), expected)
+    data = read(FILES["tiff pages"][0](), flip=flip, transpose=transpose)
+    assert_array_equal(data.matrix.reshape(24, *data.image_shape), expected)
+
+
+def test_bands_that_come_first_are_asked_about():
+    cube = np.linspace(1, 2, 90)[:, None, None] * PICTURES[0]
+    with pytest.raises(Ambiguous, match="which side"):
+        read(mat(cube=cube))
+    data = read(mat(cube=cube), stack="bands first")
+    assert_array_equal(data.as_maps(data.matrix), cube)
+    assert read(mat(cube=np.moveaxis(cube, 0, 2))).map_shape == (12, 20)

@@ -75,7 +75,7 @@ def test_a_count_beside_rough_values_is_asked_about():
 
 @pytest.mark.parametrize(
     ("title", "axis"),
-    [("Channel", range(30)), ("Time", range(30)), ("", range(400, 430)), ("Sample", range(400, 460, 2))],
+    [("Channel", range(30)), ("", range(400, 430)), ("Sample", range(400, 460, 2))],
 )
 def test_noisy_spectra_with_an_axis_are_columns(title, axis):
     assert_array_equal(read(labelled(title, axis)).matrix, AMOUNTS.T)

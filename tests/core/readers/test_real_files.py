@@ -6,14 +6,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nmf_core.errors import InputError
 from nmf_core.prepare import remove_baseline
-from nmf_core.readers import read
+from nmf_core.readers import Ambiguous, read
 
 DATA = Path(__file__).resolve().parents[4] / "shared/data"
 if not DATA.exists():
     pytest.skip("../shared/data is absent", allow_module_level=True)
 CASES = json.loads((DATA / "formats/expected.json").read_text())
-del CASES["_about"]
+INSTRUMENTS = json.loads((DATA / "instruments/expected.json").read_text())
+del CASES["_about"], INSTRUMENTS["_about"]
+REFUSED = {"perkinelmer_image.fsm": "PerkinElmer", "jasco.jws": "JASCO", "princeton.spe": "SPE", "msi.imzML": "imzML"}
+REFUSED |= {"table_v7.mat": "MATLAB table", "table_v73.mat": "MATLAB table"}
+ANSWERS = {
+    "bwtek_raman.txt": "Dark Subtracted #1",
+    "cytospec.mat": "C, block 1",
+    "witec_project.wip": "LineX_000_Spec.Data 1",
+}
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["kind"] == "spectra"])
@@ -27,6 +36,42 @@ def test_spectra(name):
     assert found == pytest.approx([case[key] for key in keys if case[key] is not None], rel=1e-6)
     grid = tuple(case[key] for key in ("map_rows", "map_cols", "distinct_x", "distinct_y") if key in case)
     assert data.map_shape == (grid or None)
+
+
+@pytest.mark.parametrize("name", [name for name in INSTRUMENTS if name not in REFUSED])
+def test_instruments(name):
+    case, path, options = INSTRUMENTS[name], DATA / "instruments" / name, {}
+    if name in ANSWERS:
+        with pytest.raises(Ambiguous) as raised:
+            read(path)
+        assert ANSWERS[name] in raised.value.choices
+        options = {raised.value.option: ANSWERS[name]}
+    data = read(path, **options)
+    found = {"first_intensity": data.matrix[0, 0], "last_intensity": data.matrix[-1, -1], "sum": np.nansum(data.matrix)}
+    found |= dict(zip(("n_spectra", "n_channels"), data.matrix.shape, strict=True)) if not data.image_shape else {}
+    found |= {"axis_first": data.positions[0], "axis_last": data.positions[-1], "n_images": len(data.matrix)}
+    keys = [key for key in found if case.get(key) is not None]
+    assert [found[key] for key in keys] == pytest.approx([case[key] for key in keys], rel=1e-6, nan_ok=True)
+    assert data.map_shape == ((case["map_rows"], case["map_cols"]) if "map_rows" in case else None)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_what_is_not_read_is_named(name):
+    with pytest.raises(InputError, match=f"{name}: .*{REFUSED[name]}"):
+        read(DATA / "instruments" / name)
+
+
+def test_the_check_value_of_the_jcamp_test_set():
+    data = read(DATA / "instruments/dupinc2.jdx")
+    assert data.matrix[0, np.abs(data.axis - 2913).argmin()] == pytest.approx(34.79)
+
+
+def test_one_letter_scanned_and_stored_in_five_ways():
+    ways = {f"map_{scan}.txt": {} for scan in ("raster", "xdesc", "ydesc")}
+    ways |= {"F_flat.mat": {"map_shape": (12, 20)}, "F_bandsfirst.mat": {"stack": "bands first"}}
+    sets = [read(DATA / "awkward" / name, **options) for name, options in ways.items()]
+    letters = [data.as_maps(data.matrix).mean(axis=0).ravel() for data in sets]
+    assert np.corrcoef(letters).min() > 0.99
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["kind"] == "images"])

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from nmf_core.errors import InputError
 from nmf_core.readers import Ambiguous, read
-from nmf_core.readers.formats import text as text_reader
+from nmf_core.readers.tables import delimited
 from tests.core.readers.helpers import (
     AXIS,
     COLUMNS,
@@ -99,7 +99,7 @@ def test_generated_tables_round_trip(shape, seed, scale, style, step, in_rows, n
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_batches_join_up(layout, monkeypatch):
-    monkeypatch.setattr(text_reader, "BATCH", 300)
+    monkeypatch.setattr(delimited, "BATCH", 300)
     check(read(csv(LAYOUTS[layout], separator=";", decimal=",")))
 
 

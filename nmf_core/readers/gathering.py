@@ -1,4 +1,4 @@
-"""Turn paths, folders, uploads, zips and gzips into a flat list of files. Nothing is written to disk."""
+"""Turn paths, folders, uploads, zips and gzips into a flat list of files."""
 
 import gzip
 import io
@@ -6,52 +6,20 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice, takewhile
-from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from nmf_core import limits
 from nmf_core.errors import InputError
-from nmf_core.readers.options import Ambiguous
+from nmf_core.readers.file import File, decoded, naming, open_zip
+from nmf_core.readers.registry import partner_names
 
+T = TypeVar("T")
 SYSTEM = re.compile(r"(^|/)(__MACOSX/|\.[^/.]|(thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class File:
-    name: str
-    size: int
-    open: Callable[[], IO[bytes]]
-
-    @property
-    def suffix(self) -> str:
-        return PurePosixPath(self.name).suffix.lower()
-
-    @property
-    def stem(self) -> str:
-        """The name, with its folders, less the suffix."""
-        return self.name[: len(self.name) - len(self.suffix)]
-
-    def read(self, size: int = -1) -> bytes:
-        with self.open() as stream:
-            return stream.read(size)
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Name the file in any error. Decoders raise every kind of exception on damaged bytes."""
-    try:
-        yield
-    except Ambiguous as error:
-        raise Ambiguous(f"{name}: {error.args[0]}", error.option, error.choices) from None
-    except InputError as error:
-        raise type(error)(f"{name}: {error}") from error
-    except Exception as error:
-        cause = str(error)[:200] or type(error).__name__
-        raise InputError(f"{name} is truncated, damaged or unreadable ({cause}). Save or copy it again.") from error
+_UTF8_NAME = 0x800  # a zip member's flag, which macOS does not set
 
 
 def gather(source: Any) -> tuple[list[str], list[File]]:
@@ -60,36 +28,33 @@ def gather(source: Any) -> tuple[list[str], list[File]]:
     if not items or not all(map(_is_file, items)):
         raise InputError("Give a file, a folder, a zip, or a list of paths or of uploaded files.")
     if all(hasattr(item, "getvalue") for item in items):
-        items.sort(key=lambda item: natural(_name(item)))
+        items = in_natural_order(items, _name)
     files: list[File] = []
     total = 0
-    folders, shared = _folders(items), _shared_by_uploads(items)
+    folders, shared = _folders(items), readable(_shared_by_uploads(items))
     for item, folder in zip(items, folders, strict=True):
         for packed in _listed(item, alone=len(items) == 1):
-            with naming(folder + packed.name):
+            with naming(readable(folder) + packed.name):
                 for file in _unpacked(packed, total):
-                    files.append(replace(file, name=folder + file.name.removeprefix(shared)))
+                    name = readable(folder) + file.name.removeprefix(shared)
+                    files.append(file if name == file.name else replace(file, name=name))
                     total += file.size
                     limits.check_files(len(files))
                     limits.check_bytes(total, "The files")
     return [folder + _name(item) for item, folder in zip(items, folders, strict=True)], files
 
 
-def natural(name: str) -> list[Any]:
-    """A sort key that puts 2.png before 10.png."""
-    parts = re.split(r"(\d{1,99})", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+def in_natural_order(items: Iterable[T], name: Callable[[T], str]) -> list[T]:
+    """With 2 before 10, and 0.25 before 0.5. Where both 1.1 and 1.10 occur, the digits after a point only count."""
 
+    def keys(number: str) -> list[tuple[Any, ...]]:
+        pieces = (re.split(f"({number})", name(item).casefold()) for item in items)
+        return [tuple(float(p.replace(",", ".")) if i % 2 else p for i, p in enumerate(own)) for own in pieces]
 
-def open_zip(file: File) -> zipfile.ZipFile:
-    """The archive, if it is within the limits. Its members never yield more than they declare."""
-    archive = zipfile.ZipFile(io.BytesIO(file.read()))
-    limits.check_files(len(archive.infolist()))
-    limits.check_bytes(sum(member.file_size for member in archive.infolist()), "The archive")
-    # zipfile inflates bzip2 and LZMA without a bound on each read.
-    if any(m.flag_bits & 1 or m.compress_type > zipfile.ZIP_DEFLATED for m in archive.infolist()):
-        raise InputError("The archive has a password or an unusual compression. Unpack it first.")
-    return archive
+    items = list(items)
+    whole, decimal = keys("[0-9]{1,15}"), keys("[0-9]{1,15}(?:[.,][0-9]{1,15})?")
+    chosen = decimal if len(set(decimal)) >= len(set(whole)) else whole
+    return [items[index] for index in sorted(range(len(items)), key=chosen.__getitem__)]
 
 
 def _is_file(item: Any) -> bool:
@@ -125,7 +90,7 @@ def _folders(items: list[Any]) -> list[str]:
 
 
 def _listed(item: Any, alone: bool) -> list[File]:
-    name = _name(item)
+    name = readable(_name(item))
     with naming(name):
         if hasattr(item, "getvalue"):
             content = item.getvalue()
@@ -139,50 +104,55 @@ def _listed(item: Any, alone: bool) -> list[File]:
             return _tidy(_on_disk(file, path if alone else path.parent) for file in inside)
         if not path.is_file():
             raise InputError(f"There is no file or folder at {path}. Check the path.")
-        return [_on_disk(file, path.parent) for file in [path, *(_envi_partners(path) if alone else [])]]
+        return [_on_disk(file, path.parent) for file in [path, *(_partners(path) if alone else [])]]
 
 
-def _envi_partners(path: Path) -> list[Path]:
-    """The other half of a header and binary pair, which share their name."""
-    from nmf_core.readers.formats.envi import BINARY_SUFFIXES
-
-    if path.suffix.lower() == ".hdr":
-        names = {(path.stem + suffix).lower() for suffix in BINARY_SUFFIXES}
-    elif path.suffix.lower() in BINARY_SUFFIXES:
-        names = {f"{stem}.hdr".lower() for stem in (path.stem, path.name)}
-    else:
-        return []
-    return [other for other in path.parent.iterdir() if other.name.lower() in names and other.is_file()]
+def _partners(path: Path) -> list[Path]:
+    """The other half of a pair, such as a header and its binary file."""
+    names = partner_names(path.name)
+    return (
+        [other for other in path.parent.iterdir() if other.name.lower() in names and other.is_file()] if names else []
+    )
 
 
 def _on_disk(path: Path, root: Path) -> File:
-    return File(path.relative_to(root).as_posix(), path.stat().st_size, lambda: path.open("rb"))
+    name = readable("/".join(path.parts[len(root.parts) :]))
+    return File(name, path.stat().st_size, lambda: path.open("rb"), path)
+
+
+def readable(name: str) -> str:
+    """A name that can be shown and saved, which one from a disk with another code page cannot."""
+    return name if name.isascii() else decoded(name.encode(errors="surrogateescape"))
+
+
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> File:
+    name = member.filename
+    if not name.isascii():
+        name = decoded(name.encode("utf-8" if member.flag_bits & _UTF8_NAME else "cp437"), legacy="cp437")
+    return File(name.replace("\\", "/"), member.file_size, partial(archive.open, member))
 
 
 def _tidy(files: Iterable[File]) -> list[File]:
-    return sorted((f for f in files if not SYSTEM.search(f.name)), key=lambda file: natural(file.name))
+    return in_natural_order((file for file in files if not SYSTEM.search(file.name)), lambda file: file.name)
 
 
 def _unpacked(file: File, used: int, zipped: bool = False) -> Iterator[File]:
     limits.check_bytes(used + file.size, "The files")
-    if file.suffix == ".zip":
+    if file.suffix == ".zip" and file.head.startswith(b"PK"):
         if zipped:
             raise InputError(f"It holds another archive, {file.name}. Unpack the outer one first.")
         archive = open_zip(file)
-        for member in _tidy(
-            File(member.filename.replace("\\", "/"), member.file_size, partial(archive.open, member))
-            for member in archive.infolist()
-            if not member.is_dir()
-        ):
+        for member in _tidy(_member(archive, member) for member in archive.infolist() if not member.is_dir()):
             for inner in _unpacked(member, used, zipped=True):
                 used += inner.size
                 yield inner
-    elif file.suffix == ".gz":
+    elif file.head.startswith(b"\x1f\x8b\x08"):
         packed, size = file.read(), 0
         with gzip.open(io.BytesIO(packed)) as stream:  # The size that gzip declares is modulo 4 GB.
             while chunk := stream.read(1 << 22):
                 size += len(chunk)
                 limits.check_bytes(used + size, "The files")
-        yield File(file.stem, size, lambda: io.BufferedReader(gzip.GzipFile(fileobj=io.BytesIO(packed))))
+        name = file.stem if file.suffix == ".gz" else file.name
+        yield File(name, size, lambda: io.BufferedReader(gzip.GzipFile(fileobj=io.BytesIO(packed))))
     else:
         yield file
