@@ -10,6 +10,8 @@ from nmf_core.matching import match
 from nmf_core.methods.settings import Settings
 from nmf_core.readers.tables.evidence import IDENTIFIER
 
+_GAP = 50  # usual steps. A series whose steps keep doubling has no gaps that long until it is very wide.
+
 
 @dataclass(frozen=True, eq=False)
 class Reference:
@@ -131,7 +133,8 @@ def sample_positions(data: Dataset, groups: Array | None = None) -> tuple[Array,
     """
     order = np.arange(len(data.matrix)) if groups is None else np.argsort(groups, kind="stable")
     is_within_run = np.ones(len(order) - 1, bool) if groups is None else np.diff(groups[order]) == 0
-    if len(order) > 2 and is_within_run.any():
+    is_declined = data.source.get("options", {}).get("sample_axis") == "none"
+    if len(order) > 2 and is_within_run.any() and not is_declined:
         if data.sample_axis is not None:
             steps = np.diff(data.sample_axis[order])[is_within_run]
             if (steps > 0).all() or (steps < 0).all():
@@ -142,6 +145,25 @@ def sample_positions(data: Dataset, groups: Array | None = None) -> tuple[Array,
             if is_measure and (np.diff(column[order])[is_within_run] > 0).all():
                 return column.astype(float), name
     return sample_numbers(data), None
+
+
+def series_places(data: Dataset) -> tuple[Array, str | None, Array | None]:
+    """Like :func:`sample_positions`, for a chart.
+
+    A series that starts over, turns back or is mostly gaps would be drawn over itself or as slivers. Its samples
+    are spaced evenly instead, and the third result holds their true positions, for the ticks.
+    """
+    positions, label = sample_positions(data)
+    if label:
+        steps = np.abs(np.diff(positions))
+        if steps[steps > _GAP * np.median(steps)].sum() < steps.sum() / 2:
+            return positions, label, None
+        return sample_numbers(data), f"{label}, with the gaps closed", positions
+    if data.sample_axis is not None and len(data.matrix) > 3:
+        ways = np.sign(np.diff(data.sample_axis))
+        if np.mean(ways[1:] != ways[:-1]) < 0.4 and ways.any():  # in no order, two steps in three would turn
+            return positions, f"{data.sample_axis_label}, sample by sample", data.sample_axis
+    return positions, None, None
 
 
 def feature_coordinates(data: Dataset) -> dict[str, Array]:

@@ -14,7 +14,7 @@ from nmf_core.readers.spectra import in_holes, lined_up
 
 #: Steps that change the values and leave the features as they are.
 VALUE_STEPS = ("absorbance", "remove_baseline", "normalise")
-_CHANNEL_STEPS = ("crop", "exclude", "bin_channels")
+CHANNEL_STEPS = ("crop", "exclude", "bin_channels")
 
 
 def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = True, taken: int = 0) -> Dataset:
@@ -27,10 +27,11 @@ def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = Tr
     Raises:
         InputError: if the known spectra do not cover the data's features, or a step fails on them.
     """
-    known = lined_up(lined_up(known, raw), data)
+    has_all = {name.casefold() for name in raw.feature_names} <= {name.casefold() for name in known.feature_names}
+    known = lined_up(known, raw if has_all else data, "The known spectra")
     is_there = _has_features_of(known, data) and not _has_features_of(known, raw)
     start = data if is_there else raw
-    reshaping = ("resize",) if raw.image_shape else _CHANNEL_STEPS
+    reshaping = ("resize",) if raw.image_shape else CHANNEL_STEPS
     steps: list[Mapping[str, Any]] = [
         # Whether transmittances are percentages is told afresh, since the two files may differ in that.
         {name: value for name, value in step.items() if name != "percent"}

@@ -20,7 +20,7 @@ from nmf_core.readers.uncertainties import with_errors
 __all__ = ["Ambiguous", "read"]
 
 #: The overrides that say how a file holds its numbers. A file of errors has the data's, unless it is given its own.
-_OF_LAYOUT = ("orientation", "axis", "columns", "leave_out", "decimal", "stack", "colour", "size", "patch")
+_OF_LAYOUT = ("orientation", "axis", "columns", "leave_out", "decimal", "stack", "colour", "alpha", "size", "patch")
 
 
 def read(source: Any, *, errors: Any = None, **overrides: Any) -> Dataset:
@@ -43,6 +43,7 @@ def read(source: Any, *, errors: Any = None, **overrides: Any) -> Dataset:
         stack: "samples" or "cube", for several images or a 3-D array; for an array also "bands first", "bands
             middle" or "bands last".
         colour: whether images have three channels or one; by default as the files do.
+        alpha: whether a band that a TIFF marks as transparency is that, and not data.
         size: the longer side, in pixels, that images are reduced to.
         patch: the side of the square patches that images are cut into.
         map_shape: (rows, columns) of the scene that the spectra fill.
@@ -161,7 +162,10 @@ def _summary(data: Dataset) -> str:
         parts.append("on a grid of {} × {}".format(*upright_shape(data)))
     if data.sample_axis is not None:
         along = f" in {data.sample_axis_name}" if data.sample_axis_name else ""
-        span = f"{data.sample_axis[0]:.4g} to {data.sample_axis[-1]:.4g} {data.sample_axis_unit}".strip()
+        ends = (
+            f"{end:.4g}" if abs(end) < 1e4 else f"{end:.0f}" for end in (data.sample_axis.min(), data.sample_axis.max())
+        )
+        span = f"{' to '.join(ends)} {data.sample_axis_unit}".strip()
         parts.append(f"a series{along} from {span}")
     kept = f"; {listing(list(data.labels))} kept as labels" if data.labels else ""
     return ", ".join(parts) + kept

@@ -11,7 +11,16 @@ from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.options import NONE, NUMBERS, STACKS, Ambiguous, Options
 from nmf_core.readers.spectra import MOST_ASKED, listing, spectra
-from nmf_core.readers.tables.evidence import CHANNEL, SAMPLE, SPECTRAL, counts, guess_orientation, ordered, roughness
+from nmf_core.readers.tables.evidence import (
+    CHANNEL,
+    SAMPLE,
+    SERIES,
+    SPECTRAL,
+    counts,
+    guess_orientation,
+    ordered,
+    roughness,
+)
 
 HEIGHT = re.compile(r"(.*\.)?(n|num)?_?(rows?|lines?|height|h|y|l|r)", re.IGNORECASE)
 WIDTH = re.compile(r"(.*\.)?(n|num)?_?(cols?|columns?|samples|width|w|x|c)", re.IGNORECASE)
@@ -122,7 +131,7 @@ def _choose(variables: dict[str, Array], options: Options, unread: Mapping[str, 
     """The array to read, which unless named is by far the largest. It is never a lone vector beside unread data."""
     numeric = [name for name, array in variables.items() if array.dtype.kind in "biufc" and array.size > 1]
     tables = [name for name in numeric if variables[name].ndim > 1]
-    candidates = tables or [name for name in numeric if not SPECTRAL.search(name)] or numeric
+    candidates = tables or [name for name in numeric if not SPECTRAL.search(name) or len(variables) == 1]
     candidates.sort(key=lambda name: -variables[name].size)
     options.offer(**{"variable": candidates} if len(candidates) > 1 or (candidates and unread) else {})
     chosen = options.variable
@@ -150,7 +159,7 @@ def _axis(vectors: dict[str, Array], axes: list[str], options: Options) -> str |
         return str(options.axis)
     steady = [name for name in axes if ordered(vectors[name].astype(float))]
     named = [name for pattern in (SPECTRAL, CHANNEL) for name in steady if pattern.search(name)]
-    others = [name for name in steady if not SAMPLE.search(name) and not counts(vectors[name])]
+    others = [name for name in steady if not (SAMPLE.search(name) or SERIES.search(name) or counts(vectors[name]))]
     others = [name for name in others if len(vectors[name]) > 7]
     return named[0] if named else others[0] if len(others) == 1 else None
 
@@ -174,7 +183,11 @@ def _orientation(
         lengths = (
             {math.prod(grid)}
             if grid
-            else {len(v) for v in vectors.values() if v.dtype.kind == "U" or 2 * len(np.unique(v)) <= len(v)}
+            else {
+                len(v)
+                for name, v in vectors.items()
+                if v.dtype.kind == "U" or SERIES.search(name) or 2 * len(np.unique(v)) <= len(v)
+            }
         )
         if len(lengths) == 1:
             return "rows" if len(array) in lengths else "columns", []

@@ -17,6 +17,7 @@ from nmf_core.readers.tables.evidence import SPECTRAL, ordered
 from nmf_core.readers.uncertainties import ask_about_pair
 
 IMAGES, SPECTRA = "images", "spectra"
+_LARGEST_NOTE = 300  # bytes
 Formats = dict[File, Format]
 
 
@@ -91,8 +92,9 @@ def _hold_data(formats: Formats, options: Options) -> bool:
             _read_spectra({file: own}, replace(options, offered={}))
         except NotData:
             continue
-        except InputError:  # a table, though one with a fault
-            pass
+        except InputError:  # a table with a fault, or a few settings such as "exposure 10 ms"
+            if file.size < _LARGEST_NOTE:
+                continue
         return True
     return False
 

@@ -45,16 +45,17 @@ def gather(source: Any) -> tuple[list[str], list[File]]:
 
 
 def in_natural_order(items: Iterable[T], name: Callable[[T], str]) -> list[T]:
-    """With 2 before 10, and 0.25 before 0.5. Where both 1.1 and 1.10 occur, the digits after a point only count."""
-
-    def keys(number: str) -> list[tuple[Any, ...]]:
-        pieces = (re.split(f"({number})", name(item).casefold()) for item in items)
-        return [tuple(float(p.replace(",", ".")) if i % 2 else p for i, p in enumerate(own)) for own in pieces]
-
+    """With 2 before 10, and 0.25 before 0.5. Where 1.10 stands beside 1.2, the digits after a point only count."""
     items = list(items)
-    whole, decimal = keys("[0-9]{1,15}"), keys("[0-9]{1,15}(?:[.,][0-9]{1,15})?")
-    chosen = decimal if len(set(decimal)) >= len(set(whole)) else whole
-    return [items[index] for index in sorted(range(len(items)), key=chosen.__getitem__)]
+    names = [name(item).casefold() for item in items]
+    fractions = set(re.findall("(?<=[0-9][.,])[0-9]+", " ".join(names)))
+    is_counting = "10" in fractions and any(len(digits) == 1 for digits in fractions)
+    number = re.compile("([0-9]{1,15})" if is_counting else "([0-9]{1,15}(?:[.,][0-9]{1,15})?)")
+
+    def key(index: int) -> list[Any]:
+        return [float(part.replace(",", ".")) if i % 2 else part for i, part in enumerate(number.split(names[index]))]
+
+    return [items[index] for index in sorted(range(len(items)), key=key)]
 
 
 def _is_file(item: Any) -> bool:

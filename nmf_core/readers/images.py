@@ -21,8 +21,8 @@ _ALL = "All planes"
 Size = tuple[int, int]
 
 
-def read_images(openers: Mapping[File, Callable[[File], Pictures]], options: Options) -> Dataset:
-    opened = _opened(openers)
+def read_images(openers: Mapping[File, Callable[[File, Options], Pictures]], options: Options) -> Dataset:
+    opened = _opened(openers, options)
     wanted = _wanted([frame for pictures in opened.values() for frame in pictures.frames], options)
     frames = [frame for pictures in opened.values() for frame in pictures.frames if wanted(frame)]
     is_coloured, is_cube, patch = (
@@ -92,11 +92,11 @@ def upright(values: Array, orientation: int) -> Array:
     return np.flip(values.swapaxes(0, 1) if orientation > 4 else values, mirrored)
 
 
-def _opened(openers: Mapping[File, Callable[[File], Pictures]]) -> dict[File, Pictures]:
+def _opened(openers: Mapping[File, Callable[[File, Options], Pictures]], options: Options) -> dict[File, Pictures]:
     opened, count = {}, 0
     for file, open_it in openers.items():
         with naming(file.name):
-            opened[file] = pictures = open_it(file)
+            opened[file] = pictures = open_it(file, options)
             if not pictures.frames or not all(frame.height and frame.width for frame in pictures.frames):
                 raise Damaged("it has no pixels")
             count += len(pictures.frames)

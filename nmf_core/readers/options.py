@@ -32,6 +32,7 @@ WORDS: dict[str, Mapping[Any, str]] = {
     "flip": FLIPS,
     "stack": STACKS,
     "colour": {True: "Colour", False: "Grey"},
+    "alpha": {False: "It is a band of data", True: "It is transparency"},
     "transpose": {True: "Swap them", False: "Leave them"},
 }
 TITLES = ("axis_name", "axis_unit", "value_name", "sample_axis_name", "sample_axis_unit")
@@ -71,6 +72,7 @@ class Options:
     errors: str | None = None  # the name of a file or a sheet
     stack: str | None = None
     colour: bool | None = None
+    alpha: bool | None = None
     size: int | None = None
     patch: int | None = None
     map_shape: Any = None

@@ -60,11 +60,24 @@ def check_is_text(file: File) -> None:
         raise NotData("The file is empty. Save or copy it again.")
     is_text, media_type = file.detected["encoding"] is not None, file.detected["mime_type"] or ""
     for what, remedy, signature, suffixes, media_types in _KINDS:
-        is_named_so = file.suffix in suffixes.split() and not (is_text and file.suffix == ".spe")  # ORTEC's is text
-        if is_named_so or (signature and signature(file)) or media_type.startswith(media_types):
+        has_signature = signature and signature(file) and not (is_text and _is_header_of_table(file))
+        is_named_so = file.suffix in suffixes.split() and not (is_text and _may_be_table(file))
+        if has_signature or is_named_so or media_type.startswith(media_types):
             raise NotData(f"This seems to be {what}, which is not a format that can be read. {remedy}")
     if not is_text:
         for own in all_formats():
             if own.recognises and file.suffix in own.suffixes:
                 raise Damaged(f"it does not begin as {own.name} files do")
         raise NotData(f"This is binary, and not a format that can be read. {_EXPORT}")
+
+
+def _may_be_table(file: File) -> bool:
+    """Whatever its suffix says: ORTEC's spe files are text, and .R may stand for reflectance."""
+    return file.suffix == ".spe" or (len(file.suffix) == 2 and not re.search(rb"[=;{\[]", file.head))
+
+
+def _is_header_of_table(file: File) -> bool:
+    """Some instruments put their settings, in tags or in JSON, above plain lines of numbers."""
+    if not re.match(rb"\s*([{\[]|<[a-zA-Z])", file.head) or re.match(rb"(?i)\s*(<html|\{\\)", file.head):
+        return False
+    return file.read().rstrip()[-1:].isdigit()

@@ -59,7 +59,7 @@ class Format:
     recognises: Callable[[File], object] | None
     read: Reader | None = None
     reader: Callable[[], Reader] | None = None
-    open: Callable[[File], Pictures] | None = None
+    open: Callable[[File, Options], Pictures] | None = None
     partners: Callable[[str], list[str]] | None = None
 
 

@@ -43,8 +43,9 @@ def with_sample_axis(data: Dataset, options: Options) -> Dataset:
         return _elapsed(data, data.sample_axis) if data.sample_axis_unit == CLOCK else data
     for title, values in numeric.items():
         name, unit = split_unit(title)
-        if (SERIES.search(name) or series_name(unit or name) not in ("", "Distance")) and np.ptp(values) > 0:
-            return _with(data, values, *((series_name(name), name) if series_name(name) and not unit else (name, unit)))
+        name, unit = ("Time", name) if not unit and series_name(name) == "Time" else (name, unit)  # titled "min"
+        if SERIES.search(name) and np.ptp(values) > 0:
+            return _with(data, values, name, unit)
     if (first := numeric.get("column 1")) is not None and _is_measured(first):
         return _with(data, first, "", "")
     for cells in (data.sample_names, *data.labels.values()):

@@ -21,9 +21,12 @@ MOST_ASKED = 12  # answers that a question offers; ``source["choices"]`` lists t
 RUN = "Run"  # the label that tells which file, sheet or block a sample came from
 
 
-def spectra(matrix: Array, layout: str = "", name: str = "", **fields: Any) -> Dataset:
-    """A part of a reading. ``layout`` says how the file held it, as in "in rows"."""
-    return Dataset(matrix, name, source={"layout": layout}, **fields)
+def spectra(matrix: Array, layout: str = "", name: str = "", is_block: bool = False, **fields: Any) -> Dataset:
+    """A part of a reading. ``layout`` says how the file held it, as in "in rows".
+
+    ``is_block``: its ``value_name`` is the instrument's, so it is joined only with parts of the same.
+    """
+    return Dataset(matrix, name, source={"layout": layout, "is block": is_block}, **fields)
 
 
 def pick(blocks: Mapping[str, str], options: Options, usual: str | None = None) -> str:
@@ -41,9 +44,12 @@ def pick(blocks: Mapping[str, str], options: Options, usual: str | None = None) 
     if options.variable is None and usual is None:
         labels = {name: with_unit(name, about) for name, about in islice(blocks.items(), MOST_ASKED)}
         raise Ambiguous("It holds several data sets.", "variable", labels)
-    if (chosen := options.variable or usual) not in blocks:
+    chosen = str(options.variable or usual)
+    # In a folder, the same data set has another serial number in each file.
+    alike = [name for name in blocks if re.sub(r"\d{3,}", "", name) == re.sub(r"\d{3,}", "", chosen)]
+    if (chosen := alike[0] if len(alike) == 1 else chosen) not in blocks:
         raise InputError(f"It holds no data set named “{chosen}”. Choose from {listing(list(blocks))}.")
-    return str(chosen)
+    return chosen
 
 
 def numbered(names: Iterable[str]) -> list[str]:
@@ -61,12 +67,18 @@ def listing(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def lined_up(part: Dataset, first: Dataset) -> Dataset:
-    """``part``, whose named features are put in the order of ``first``'s if it has the same ones."""
+def lined_up(part: Dataset, first: Dataset, what: str) -> Dataset:
+    """``part`` with the named features of ``first``, in their order. If they share no name, they go by position.
+
+    Raises:
+        InputError: if it has some of them and lacks others. ``what`` names it there.
+    """
     own, wanted = ([name.casefold() for name in data.feature_names] for data in (part, first))
     column_of = {name: column for column, name in enumerate(own)}
-    if own == wanted or len(column_of) < len(own) or sorted(own) != sorted(wanted):
+    if own == wanted or column_of.keys().isdisjoint(wanted):
         return part
+    if lacking := [name for name in first.feature_names if own.count(name.casefold()) != 1]:
+        raise InputError(f"{what} must have one column for each variable of the data. Check {listing(lacking)}.")
     order = [column_of[name] for name in wanted]
     errors = None if part.errors is None else part.errors[:, order]
     return replace(part, matrix=part.matrix[:, order], errors=errors, feature_names=first.feature_names)
@@ -79,7 +91,7 @@ def combine(parts: list[Dataset]) -> Dataset:
         return first
     for part in parts:
         _check_alike(first, part)
-    parts = [lined_up(part, first) for part in parts]
+    parts = [lined_up(part, first, part.name or "Each table") for part in parts]
     notes = list(dict.fromkeys(note for part in parts for note in part.notes))[:5]
     samples = sum(len(part.matrix) for part in parts)
     axis = first.axis
@@ -192,12 +204,24 @@ def _check_alike(first: Dataset, part: Dataset) -> None:
         difference = f"they have {first.matrix.shape[1]} and {part.matrix.shape[1]} channels, and no axis"
     elif unit(first) and unit(part) and unit(first) != unit(part):
         difference = f"their axes are in {first.axis_unit} and {part.axis_unit}"
-    elif {_quantity(first), _quantity(part)} == {"abs", "trans"}:
+    elif first.feature_names and (unshared := _unshared(first.feature_names, part.feature_names)):
+        difference = f"only one has {listing(unshared, 3)}"
+    elif {_quantity(first), _quantity(part)} == {"abs", "trans"} or _blocks_differ(first, part):
         difference = f"they hold {first.value_name} and {part.value_name}"
     else:
         return
     pair = f"{first.name} and {part.name}" if first.name != part.name else "Two blocks of numbers"
     raise InputError(f"{pair} cannot be joined: {difference}. Read them separately.")
+
+
+def _unshared(names: Sequence[str], others: Sequence[str]) -> list[str]:
+    shared = {name.casefold() for name in names} & {name.casefold() for name in others}
+    return [name for name in (*names, *others) if name.casefold() not in shared] if others else []
+
+
+def _blocks_differ(first: Dataset, part: Dataset) -> bool:
+    """A column's title may be anything, but an instrument's name for a block says what it holds."""
+    return all(data.source.get("is block") for data in (first, part)) and first.value_name != part.value_name
 
 
 def _quantity(data: Dataset) -> str:

@@ -29,7 +29,7 @@ def ask_about_pair(parts: list[Dataset], names: list[str], options: Options) -> 
 
 def with_errors(data: Dataset, errors: Dataset, name: str) -> Dataset:
     """``data`` with the matrix of ``errors``, lined up by the names and the axis that both have."""
-    values = lined_up(errors, data).matrix
+    values = lined_up(errors, data, name).matrix
     is_bare = errors.axis is None and not errors.sample_names
     if is_bare and errors.source.get("layout") != data.source.get("layout") and values.T.shape == data.matrix.shape:
         values = values.T  # the way round of a bare table is a guess, and the data's is the one that counts

@@ -68,10 +68,14 @@ def _unjoined(trace: Trace, as_bars: bool) -> Trace:
     return kept | {"mode": "markers", "marker": marker | {"symbol": symbol, "size": 4 + 2 * trace["line"]["width"]}}
 
 
-def sample_axis(data: nmf.Dataset) -> tuple[Array, str, bool]:
-    """Where to draw each sample, the axis's title, and whether the samples form a series."""
-    positions, label = naming.sample_positions(data)
-    return positions, text(label or "Sample"), label is not None
+def sample_axis(data: nmf.Dataset) -> tuple[Array, dict[str, Any], bool]:
+    """Where to draw each sample, the axis, and whether the samples form a series."""
+    positions, label, values = naming.series_places(data)
+    ticks: dict[str, Any] = {"exponentformat": "none"}
+    if values is not None:
+        shown = _selection(data, 10)
+        ticks = {"tickvals": positions[shown].tolist(), "ticktext": [f"{value:.4g}" for value in values[shown]]}
+    return positions, axis(text(label or "Sample", 90), **ticks), label is not None
 
 
 def value_label(data: nmf.Dataset) -> str:

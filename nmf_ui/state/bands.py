@@ -93,7 +93,7 @@ class Factor:
 
     @property
     def positions(self) -> Array:
-        return self.data.positions if self.name == "bases" else naming.sample_positions(self.data)[0]
+        return self.data.positions if self.name == "bases" else naming.series_places(self.data)[0]
 
     def place(self, index: int) -> str:
         if self.name == "bases" and self.is_pictures:

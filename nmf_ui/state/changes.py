@@ -85,13 +85,19 @@ def reread(old: Setup, source: Source, progress: Progress = None) -> Outcome:
         experiment = experiment.but(wanted_rank=None)
     is_same = amounts.is_of_same_samples(old.prepared.raw, prepared.raw)
     has_lost_label = isinstance(experiment.runs, str) and experiment.runs not in prepared.raw.labels
-    if (not is_same and (experiment.amounts or experiment.runs)) or has_lost_label:
+    has_own_runs = experiment.runs in (None, _own_runs(old.prepared.raw))
+    if (not is_same and (experiment.amounts or not has_own_runs)) or has_lost_label:
         experiment = experiment.but(runs=None, amounts=experiment.amounts if is_same else ())
         notices.append(
             "The samples have changed, so their runs and known amounts are no longer in use. Undo brings them back."
         )
+    if not is_same or (experiment.runs is None and not _own_runs(old.prepared.raw)):
+        experiment = experiment.but(runs=_own_runs(prepared.raw))
     for step, names in zip(old.prepared.steps, old.prepared.dropped, strict=True):
         try:
+            is_shifted = prepared.raw.feature_names != old.prepared.raw.feature_names
+            if is_shifted and step["step"] in references.CHANNEL_STEPS:
+                raise nmf.InputError("The variables have changed.")
             prepared = prepared.then(_dropping(names, prepared) if names else step, progress)
         except nmf.InputError as error:
             notices.append(f"The step “{step_name(step, names)}” was not repeated. {error}")
@@ -154,7 +160,11 @@ def open_references(old: Setup, upload: Upload, progress: Progress = None) -> Ou
     chosen = replace(chosen, prepared=not _is_saved_run(files) and not _looks_prepared(chosen, old.prepared))
     if _is_saved_run(files) and len(every.matrix) > old.experiment["rank"]:  # its bases are meant to be used together
         old = replace(old, experiment=old.experiment.but(wanted_rank=len(every.matrix)))
-    return use_references(old, chosen)
+    try:
+        return use_references(old, chosen)
+    except nmf.InputError as error:
+        error.offered = every.source.get("choices", {})  # another reading may fit the data
+        raise
 
 
 def open_amounts(old: Setup, files: tuple[File, ...], progress: Progress = None) -> Outcome:

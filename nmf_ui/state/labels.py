@@ -6,7 +6,7 @@ from nmf_core.naming import Component
 from nmf_core.readers.spectra import listing
 from nmf_core.references import value_steps
 from nmf_ui.controls import METHODS, SETTINGS, in_words
-from nmf_ui.state import amounts
+from nmf_ui.state import amounts, overrides
 from nmf_ui.state.experiment import Step
 from nmf_ui.state.setup import Setup
 from nmf_ui.state.sources import BuiltIn, Upload
@@ -119,11 +119,14 @@ def from_python(setup: Setup) -> str:
 def details(setup: Setup) -> dict[str, str]:
     """Each part of the experiment, for a table that sets several side by side."""
     experiment, source, known = setup.experiment, setup.experiment.source, setup.known
-    options = source.options if isinstance(source, BuiltIn | Upload) else {}
+    options = (
+        ", ".join(f"{name} {value}" for name, value in source.options.items()) if isinstance(source, BuiltIn) else ""
+    )
+    options = f"({overrides.described(source.options)})" if isinstance(source, Upload) and source.options else options
     names = f" ({listing(known.sample_names)})" if known and known.sample_names else ""
     as_given = known and experiment.references and not experiment.references.prepared and steps_for_known(setup)
     parts = {
-        "Data": " ".join([setup.data.name, ", ".join(f"{name} {value}" for name, value in options.items())]).strip(),
+        "Data": f"{setup.data.name} {options}".strip(),
         "Preparation": "; ".join(preparation(setup)) or "none",
         "Known spectra": known_spectra(setup) + names + (", not prepared" if as_given else "") or "none",
         "Known amounts": known_amounts(setup) or "none",

@@ -170,8 +170,8 @@ class Visitor:
             self._take_up(change, job.result)
         elif not change.reading:
             raise job.error
-        elif not isinstance(job.error, nmf.Ambiguous):  # that is put as a question instead
-            raise nmf.InputError(f"{job.error} The data and the run that you had are unchanged.")
+        else:  # The page puts it as a question, or shows it above the upload's own form.
+            self.screen.presses.clear()
         return True
 
     def _take_up(self, change: Change, outcome: Outcome) -> None:

@@ -59,7 +59,8 @@ def _matched(visitor: Visitor, runs: Sequence[Kept]) -> None:
     alike = [
         run
         for run in runs
-        if run.setup.data.image_shape == data.image_shape and np.array_equal(run.setup.data.positions, data.positions)
+        if (run.setup.data.image_shape, run.setup.data.feature_names) == (data.image_shape, data.feature_names)
+        and np.array_equal(run.setup.data.positions, data.positions)
     ]
     anchor = max(alike, key=lambda run: len(run.bases))
     shown = components.indices(results.page_of(visitor, anchor.components, _AT_A_TIME))

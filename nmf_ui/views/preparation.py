@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 import nmf_core as nmf
-from nmf_core import naming, prepare
+from nmf_core import naming, prepare, references
 from nmf_core.readers.spectra import listing
 from nmf_ui import widgets
 from nmf_ui.state import changes, labels, picks
@@ -63,6 +63,7 @@ def steps(visitor: Visitor) -> None:
         name: label
         for name, label in labels.STEPS.items()
         if (name in _FOR_IMAGES if data.image_shape else name != "resize" or data.map_shape)
+        and not (data.feature_names and name in references.CHANNEL_STEPS)  # the reading leaves columns out
     }
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = widgets.choice(

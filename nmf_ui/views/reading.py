@@ -8,46 +8,16 @@ from typing import Any
 import streamlit as st
 
 import nmf_core as nmf
-from nmf_core.readers.options import FIRST_ROW, NAMES, NONE, NUMBERS, OF_ERRORS, TITLES, WORDS
+from nmf_core.readers.options import NAMES, OF_ERRORS, TITLES
 from nmf_core.readers.spectra import listing
 from nmf_ui import widgets
-from nmf_ui.state import changes
+from nmf_ui.state import changes, overrides
 from nmf_ui.state.sources import Upload
 from nmf_ui.state.visitor import Reading, Visitor
 from nmf_ui.views import sources
 from nmf_ui.widgets import plain
 
-#: What the form calls each of the reader's overrides.
-LABELS = {
-    "kind": "Files to read",
-    "variable": "Data set, variable or sheet",
-    "orientation": "Orientation",
-    "axis": "Axis",
-    "columns": "Read only these columns",
-    "leave_out": "Columns to leave out",
-    "decimal": "Decimal mark",
-    "errors": "Errors (standard deviations) are in",
-    "stack": "Read the stack as",
-    "colour": "Colour",
-    "size": "Reduce images to (pixels a side)",
-    "patch": "Cut into patches of (pixels a side)",
-    "map_shape": "Grid of the spectra (rows × columns)",
-    "image_shape": "Each sample is an image of (height × width)",
-    "scan": "The file runs",
-    "flip": "Mirror",
-    "transpose": "Rows and columns of the picture",
-    "sample_axis": "The samples lie along",
-    "axis_name": "Name of the axis",
-    "axis_unit": "Unit of the axis",
-    "value_name": "Name of the values",
-    "sample_axis_name": "Name of the series",
-    "sample_axis_unit": "Unit of the series",
-}
-_WORDS: dict[str, Mapping[Any, str]] = WORDS | {
-    "axis": {FIRST_ROW: "The first row", NUMBERS: "Number the channels instead", NONE: "The file has no axis"},
-    "errors": {NONE: "Nowhere: fit without errors"},
-    "sample_axis": {NONE: "Nothing: they are separate"},
-}
+_FOLDED = {"Names and units": TITLES, "How the file of errors is read": [OF_ERRORS + name for name in NAMES]}
 _ACROSS = 4  # controls in a row of the form
 
 
@@ -60,21 +30,28 @@ def question(visitor: Visitor, page: str) -> None:
     if visitor.unread is None or visitor.pending:
         return
     reading, error = visitor.unread.reading, visitor.unread.error
-    names = plain(listing([file.name for file in reading.upload.files], 2))
-    if isinstance(error, nmf.Ambiguous):
-        st.warning(plain(error.args[0]) + " Which is right?", icon=":material/help:")
-    elif page != reading.page:
+    is_question = isinstance(error, nmf.Ambiguous)
+    if not is_question and page != reading.page:
         return
+    references = visitor.experiment.references
+    open_now = [own for own in (visitor.experiment.source, references and references.upload) if isinstance(own, Upload)]
+    known = {file for own in open_now for file in own.files}
+    new = [file.name for file in reading.upload.files if file not in known]
+    is_correction = reading.upload.key in [own.key for own in open_now]
+    names = plain(listing(new or [file.name for file in reading.upload.files], 2))
+    if is_question:
+        st.warning(plain(error.args[0]) + " Which is right?", icon=":material/help:")
+    else:
+        st.error(plain(f"{error} The data and the run that you had are unchanged."), icon=":material/error:")
     with st.container(horizontal=True, vertical_alignment="center"):
         if isinstance(error, nmf.Ambiguous):
             for value, label in error.choices.items():
                 answered = reading.with_options({**reading.upload.options, error.option: value})
                 widgets.button(plain(label), partial(visitor.read, answered), key=f"answer {value}")
-        else:
-            st.markdown(f"Not read: **{names}**", width="content")
-        widgets.button("Leave this upload", partial(setattr, visitor, "unread", None), type="tertiary")
+        leave = "Keep the present reading" if is_correction else "Leave this upload"
+        widgets.button(leave, partial(setattr, visitor, "unread", None), type="tertiary")
     if page == reading.page and (error.offered or reading.upload.options):
-        with st.expander(f"Say how to read {names}", expanded=not isinstance(error, nmf.Ambiguous)):
+        with st.expander(f"Say how to read {names}", expanded=not is_question):
             _form(visitor, reading, error.offered, visitor.unread.answers)
 
 
@@ -112,30 +89,38 @@ def _form(
 
     def read_again() -> None:
         options = {name: _shape(name, value) if name.endswith("shape") else value for name, value in answers.items()}
+        answers.clear()  # After Undo, the form shows the reading that it belongs to.
         visitor.read(reading.with_options({n: value for n, value in options.items() if value not in (None, "", [])}))
 
-    names = [name for prefix in ("", OF_ERRORS) for own in NAMES if (name := prefix + own) in {*offered, *given}]
-    for start in range(0, len(names), across):
-        for name, column in zip(names[start : start + across], st.columns(across), strict=False):
-            with column:
-                _ask(answers, name, offered.get(name, []), given.get(name), now)
+    def ask(names: list[str]) -> None:
+        for start in range(0, len(names), across):
+            for name, column in zip(names[start : start + across], st.columns(across), strict=False):
+                with column:
+                    _ask(answers, name, offered.get(name, []), given.get(name), now)
+
+    applicable = {*offered, *given}
+    ask([name for name in NAMES if name in applicable and name not in TITLES])
+    for title, names in _FOLDED.items():
+        if folded := [name for name in names if name in applicable]:
+            with st.expander(title, type="compact"):
+                ask(folded)
     widgets.button("Read again", read_again, key=f"read again {id(answers)}")
 
 
 def _shape(name: str, typed: str) -> list[int]:
     sides = [int(number) for number in re.findall(r"[0-9]{1,9}", typed)]
     if typed.strip() and (len(sides) != 2 or 0 in sides):
-        raise nmf.InputError(f"“{LABELS[name]}” takes two whole numbers from 1, such as 20 × 30.")
+        raise nmf.InputError(f"“{overrides.label(name)}” takes two whole numbers from 1, such as 20 × 30.")
     return sides
 
 
 def _ask(answers: dict[str, Any], name: str, values: list[Any], given: Any, now: nmf.Dataset | None) -> None:
     own = name.removeprefix(OF_ERRORS)
-    label = LABELS[own] if own == name else f"Errors' file: {LABELS[own].lower()}"
+    label = overrides.label(name)
     if own in ("size", "patch"):
         widgets.whole_or_none(label, widgets.slot(answers, name, given), 1, 10_000, placeholder="No")
     elif own.endswith("shape"):
-        typed = widgets.slot(answers, name, " × ".join(map(str, given or ())))
+        typed = widgets.slot(answers, name, overrides.in_words(name, given or ()))
         widgets.value(st.text_input, label, typed, placeholder="Such as 20 × 30")
     elif own in TITLES:
         typed = widgets.slot(answers, name, given or "")
@@ -145,6 +130,5 @@ def _ask(answers: dict[str, Any], name: str, values: list[Any], given: Any, now:
         columns = {column: column for column in [*values, *chosen]}
         widgets.several(label, widgets.slot(answers, name, chosen), columns, placeholder="As understood")
     else:
-        words = _WORDS.get(own, {})
-        labels = {v: "As understood" if v is None else words.get(v, str(v)) for v in [None, *values, given]}
+        labels = {v: "As understood" if v is None else overrides.in_words(name, v) for v in [None, *values, given]}
         widgets.choice(st.selectbox, label, widgets.slot(answers, name, given), labels)

@@ -7,7 +7,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from nmf_core.readers.options import NAMES
-from nmf_ui.views import reading
+from nmf_ui.state import labels, overrides
 from tests.core.readers import helpers, vendors
 from tests.ui.files import MIXTURES, SPECTRA, table
 
@@ -19,7 +19,7 @@ def as_pair(file):
 
 
 def test_every_override_has_a_label():
-    assert list(reading.LABELS) == list(NAMES)
+    assert list(overrides.LABELS) == list(NAMES)
 
 
 def test_after_a_refusal_the_form_belongs_to_the_refused_file(app):
@@ -31,6 +31,19 @@ def test_after_a_refusal_the_form_belongs_to_the_refused_file(app):
     page.set("multiselect", "Columns to leave out", ["ash"]).click("Read again")
     assert (page.data.name, page.data.sample_names[:2]) == ("trees.csv", ("oak", "elm"))
     assert page.value("multiselect", "Columns to leave out") == ["ash"]
+    assert labels.details(page.visitor.setup)["Data"] == "trees.csv (Columns to leave out: ash)"
+
+
+def test_undo_takes_a_correction_out_of_the_form_too(app):
+    page = app("data").upload(MIXTURES).set("multiselect", "Columns to leave out", ["s1"]).click("Read again")
+    assert page.click("Undo").value("multiselect", "Columns to leave out") == []
+
+
+def test_references_that_do_not_fit_get_the_form(app):
+    file = as_pair(helpers.mat(A=np.ones((3, 900)), M=SPECTRA.truth.bases))
+    page = app("data").upload(MIXTURES).go("fit").upload(file, label="References")
+    page.set("selectbox", "Data set, variable", "M").click("Read again")
+    np.testing.assert_allclose(page.visitor.setup.known.matrix, SPECTRA.truth.bases)
 
 
 @pytest.mark.parametrize("typed", ["5", "5 × 5", "0 × 12"])
@@ -75,6 +88,7 @@ def test_errors_are_asked_about_and_the_preparation_stays(app):
 
 def test_stacked_files_are_runs(app):
     page = app("data").upload(("cold.csv", table(SPECTRA.matrix[:6])), ("warm.csv", table(SPECTRA.matrix[6:])))
+    page.set("multiselect", "Columns to leave out", ["s1"]).click("Read again")
     assert page.fit().result.runs[0] == ["cold", "warm"]
 
 

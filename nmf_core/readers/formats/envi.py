@@ -78,7 +78,7 @@ def _stored(header: Header, binary: File) -> Array:
         )
     stored = np.frombuffer(binary.read(), dtype, math.prod(shape), offset).reshape([shape[i] for i in order])
     cube = stored.transpose(np.argsort(order)).astype(float, order="C")
-    if ignored := header.get("data ignore value"):
+    if re.search(r"\d", ignored := header.get("data ignore value", "")):
         cube[cube == (dtype.type(ignored) if dtype.kind == "f" else float(ignored))] = np.nan
     return cube
 
@@ -114,6 +114,7 @@ def _described(header: Header, bands: int) -> dict[str, Any]:
     title, _, value_name = header.get("z plot titles", "").partition(",")
     name, unit = split_unit(title)
     unit = unit or re.sub(r"(?i)unknown|<unspecified>", "", header.get("wavelength units", ""))
+    name, unit = (name or "Wavenumber", "cm-1") if unit.lower() == "wavenumber" else (name, unit)
     axis, names = _numbers(header, "wavelength", bands), _names(header, "band names")
     if axis is None and len(names) == bands:
         pattern = re.compile(rf"(\d+\.?\d*) ?({UNIT})(?![a-z])|^(\d+\.?\d*)$", re.IGNORECASE)

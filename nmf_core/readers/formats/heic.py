@@ -11,10 +11,11 @@ from nmf_core.dataset import Array
 from nmf_core.readers.file import File
 from nmf_core.readers.images import over_white
 from nmf_core.readers.isolation import isolated
+from nmf_core.readers.options import Options
 from nmf_core.readers.registry import Format, Frame, Pictures, begins
 
 
-def _pictures(file: File) -> Pictures:
+def _pictures(file: File, options: Options) -> Pictures:
     def decode(size: int | None) -> Iterator[Array]:
         values = isolated(_pixels, file.size, file.read())
         yield over_white(values, 255) if values.shape[2] in (2, 4) else values

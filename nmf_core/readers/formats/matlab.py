@@ -27,6 +27,7 @@ TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8",
 TYPES |= {16: "u1", 17: "u2", 18: "u4"}  # text
 MATRIX, COMPRESSED, UTF8 = 14, 15, 16
 CELL, STRUCT, OBJECT, CHAR, SPARSE, LAST_NUMERIC, OPAQUE = 1, 2, 3, 4, 5, 15, 17
+_MOST_SETTINGS = 12  # a cell array with more single words and numbers is a sheet of data
 #: Each variable's name, with its array or, if it cannot be read, what it is.
 Variables = Iterator[tuple[str, Array | str]]
 
@@ -104,7 +105,7 @@ def _hdf5(content: bytes) -> Variables:
         elif item.dtype == h5py.ref_dtype:
             cells = enumerate(values(item).ravel(order="F"), 1)
             yield from _cells(
-                name, item.size, [own for i, ref in cells for own in variables(f"{name}{{{i}}}", root[ref])]
+                name, item.shape[::-1], [own for i, ref in cells for own in variables(f"{name}{{{i}}}", root[ref])]
             )
         elif kind == "char":
             yield name, _lines(values(item))
@@ -138,14 +139,17 @@ def _dense(shape: Any, rows: Array, starts: Array, entries: Array) -> Array:
     return dense
 
 
-def _cells(name: str, count: int, cells: list[tuple[str, Array | str]]) -> list[tuple[str, Array | str]]:
+def _cells(name: str, shape: Any, cells: list[tuple[str, Array | str]]) -> list[tuple[str, Array | str]]:
     """Cells that are all words, all single numbers, or all vectors of one length make one array."""
-    arrays = [value for _, value in cells if not isinstance(value, str)]
-    if len(arrays) == count > 1 and all(own.endswith("}") for own, _ in cells):
-        kinds, shapes = {array.dtype.kind == "U" for array in arrays}, {array.squeeze().shape for array in arrays}
-        if len(kinds) == len(shapes) == 1 and len(next(iter(shapes))) <= (0 if True in kinds else 1):
-            return [(name, np.array([array.squeeze() for array in arrays]))]
-    return cells
+    arrays = [value.squeeze() for _, value in cells if not isinstance(value, str)]
+    kinds, shapes = {array.dtype.kind == "U" for array in arrays}, {array.shape for array in arrays}
+    if len(arrays) == math.prod(shape) > 1 and all(own.endswith("}") for own, _ in cells) and len(kinds) == 1:
+        if shapes == {()}:
+            return [(name, np.array(arrays).reshape(shape, order="F"))]
+        if kinds == {False} and len(shapes) == 1 and arrays[0].ndim == 1:
+            return [(name, np.array(arrays))]
+    is_a_sheet = shapes == {()} and False in kinds and len(arrays) > _MOST_SETTINGS
+    return [(name, "a cell array of words and numbers")] if is_a_sheet else cells
 
 
 class _Elements:
@@ -225,7 +229,7 @@ def _arrays(elements: _Elements, size: int, name: str = "") -> Variables:
                 yield from member(f"{name}({index + 1}).{field}" if count > 1 else f"{name}.{field}")
         return
     if kind == CELL:
-        yield from _cells(name, count, [item for i in range(count) for item in member(f"{name}{{{i + 1}}}")])
+        yield from _cells(name, shape, [item for i in range(count) for item in member(f"{name}{{{i + 1}}}")])
         return
     if name and count and kind == CHAR:
         coding, content = elements.take()

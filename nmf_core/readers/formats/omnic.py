@@ -27,6 +27,7 @@ def _read(file: File, options: Options) -> list[Dataset]:
     return [
         spectra(
             found.data,
+            is_block=True,
             axis=found.x,
             axis_name=AXES.get(found.x_title, ""),
             axis_unit=UNITS.get(found.x_units, found.x_units or ""),

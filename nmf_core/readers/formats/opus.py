@@ -36,6 +36,7 @@ def _read(file: File, options: Options) -> list[Dataset]:
     name, unit = AXES.get(block.params.dxu, ("", ""))
     layout = f"from the {chosen} block" if len(blocks) > 1 else ""
     fields: dict[str, Any] = {"axis": block.x, "axis_name": name, "axis_unit": unit, "value_name": block.label}
+    fields["is_block"] = True
     if block.y.ndim == 2:  # The library leaves a series unscaled.
         scales = np.where(block.params.csf == 0, 1, block.params.csf).reshape(-1, 1)
         return [spectra(block.y * scales, layout, **clocked(block.params.srt), **fields)]

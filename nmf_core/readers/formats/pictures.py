@@ -13,6 +13,7 @@ from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.readers.file import File
 from nmf_core.readers.images import over_white, upright
+from nmf_core.readers.options import Options
 from nmf_core.readers.registry import Format, Frame, Pictures, begins
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".webp", ".gif", ".avif")
@@ -23,7 +24,7 @@ _SIGNATURES = (
 _ORIENTATION = 0x0112  # EXIF tag
 
 
-def _pictures(file: File) -> Pictures:
+def _pictures(file: File, options: Options) -> Pictures:
     image = _open(file)
     width, height = image.size
     limits.check_entries(width * height, "The image", "Crop or reduce it first.")

@@ -156,7 +156,7 @@ def _read(file: File, options: Options) -> list[Dataset]:
     return [spectra(np.array(rows, float), axis=axis, map_shape=grid, sample_axis=sample_axis, **described)]
 
 
-def _described(header: _Header) -> dict[str, str]:
+def _described(header: _Header) -> dict[str, Any]:
     x, y, z = header.kinds
     own = [*header.labels.decode("cp1252", "replace").split("\0"), "", ""] if header.flags & OWN_LABELS else [""] * 3
     described = {"value_name": own[1].strip() or VALUES.get(y, "")}

@@ -17,7 +17,7 @@ from nmf_core.readers.tables.layouts import read_table
 from nmf_core.readers.tables.template import Template
 
 _FEWEST_POINTS, _MANY = 4, 200  # numbers in a spectrum; numbers that no prose has in one table
-_CODE = re.compile(r"[{}]|;$|==|=>|^[:=]$|^(#\s*)?define$|\]\)|\(\"|^(return|def|var|const)$")
+_CODE = re.compile(r"[{}]|[^\d];$|==|=>|^[:=]$|^(#\s*)?define$|\]\)|\(\"|^(return|def|var|const)$")
 
 
 class _Reader:

@@ -58,20 +58,26 @@ class Cells:
     words: list[str]
     texts: Callable[[Array], list[str]] | None = None  # reads the cells at these ascending flat positions again
 
-    def written(self, places: Array) -> list[str]:
-        """The numbers at these ascending flat positions, as names: 1.10 and 007 stay so. Other cells are empty."""
+    def written(self, places: Array, marks: bool = False) -> list[str]:
+        """The numbers at these ascending flat positions, as names: 1.10 and 007 stay so. Other cells are empty.
+
+        With ``marks``, words that stand for a missing number, such as "NA", are kept too.
+        """
         values = self.values[places]
-        if self.texts is None or np.isnan(values).all():
+        if self.texts is None or (np.isnan(values).all() and not marks):
             return [spell(value) for value in values.tolist()]
         texts = (text.strip().replace(",", ".") for text in self.texts(places))
         return [
-            t if _NAME.fullmatch(t) and float(t) == v else spell(v) for t, v in zip(texts, values.tolist(), strict=True)
+            t if (marks and t.isalpha()) or (_NAME.fullmatch(t) and float(t) == v) else spell(v)
+            for t, v in zip(texts, values.tolist(), strict=True)
         ]
 
-    def row(self, index: int, as_written: bool = False) -> list[str]:
+    def row(self, index: int, as_written: bool = False, marks: bool = False) -> list[str]:
         start, stop = self.starts[index : index + 2]
         cells = (
-            self.written(np.arange(start, stop)) if as_written else list(map(spell, self.values[start:stop].tolist()))
+            self.written(np.arange(start, stop), marks)
+            if as_written
+            else list(map(spell, self.values[start:stop].tolist()))
         )
         for word in range(*np.searchsorted(self.word_at, [start, stop])):
             cells[self.word_at[word] - start] = self.words[word]

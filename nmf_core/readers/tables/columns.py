@@ -57,7 +57,7 @@ class Columns:
             raise InputError(f"Line {line} has no axis value ({self.names[column]}). Fill it in or remove it.")
         return axis
 
-    def described(self, axis: int | None, values: list[int]) -> dict[str, str]:
+    def described(self, axis: int | None, values: list[int]) -> dict[str, Any]:
         """The names of the axis and the values, from whichever header rows have them."""
         cells = [row[axis] for row in self.table.header if row[axis]] if axis is not None else []
         titles = [split_unit(cell) for cell in sorted(cells, key=lambda cell: not SPECTRAL.search(cell))]
@@ -79,6 +79,10 @@ class Columns:
         """
         used = [c for c in columns if c in self.text or c in self.numeric]
         titled = [c for c in used if IDENTIFIER.match(self.titles[c]) or self.titles[c].lower() == "name"]
+        is_headed = (
+            any(self.titles) and used == self.kept[:1] and not self.titles[used[0]]
+        )  # numbers under an empty corner
+        titled += used * (is_headed and not counts(table.values[:, used[0]]))
         naming = {c: table.names(c) for c in dict.fromkeys([c for c in used if table.words.get(c)] + titled)}
         unique = next((c for c, names in naming.items() if len(set(names)) == len(names)), None)
         chosen = unique if unique is not None else next((c for c in naming if c in titled or c == self.kept[0]), None)

@@ -24,15 +24,15 @@ SAMPLE = re.compile(
 )
 IDENTIFIER = re.compile(
     r"(sample|site|station|specimen|subject|patient|run|batch)s?[\s_.-]*(id|no|nr|number|name|code|#)?\.?$"
-    r"|(.*[\s_.])?id\b",
+    r"|(.*[\s_.])?id\b|code$",
     re.IGNORECASE,
 )
 SUMMARY = re.compile(
     r"(grand )?total|sum|mean|average|avg|median|std?|sd|(std?|standard)[\s._]*dev(iation|\.)?", re.IGNORECASE
 )
 SERIES = re.compile(
-    r"(?<![a-z])(time|zeit|temps|tiempo|years?|jahr|days?|date|age|hours?|minutes?|seconds?|elapsed|retention|depth|tiefe"
-    r"|temp(eratur\w*)?|pressure)(?![a-z])|^(t|rt|z)$",
+    r"(?<![a-z])(time(stamp)?|zeit|temps|tiempo|years?|yr|jahr|months?|weeks?|days?|date(time)?|age|hours?"
+    r"|minutes?|seconds?|elapsed|retention|depth|tiefe|distance|temp(eratur\w*)?|pressure)(?![a-z])|^(t|rt|z)$",
     re.IGNORECASE,
 )
 _SERIES_UNITS = {

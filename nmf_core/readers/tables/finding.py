@@ -38,7 +38,7 @@ class Table:
         if len(words) == len(self.values):
             return list(words.values())
         has_cell = index < self.widths
-        numbers = iter(self.cells.written(self.cells.starts[self.lines[has_cell] - 1] + index))
+        numbers = iter(self.cells.written(self.cells.starts[self.lines[has_cell] - 1] + index, marks=True))
         written = [next(numbers) if is_there else "" for is_there in has_cell]
         return [words.get(row) or number for row, number in enumerate(written)]
 
@@ -229,7 +229,7 @@ class _Survey:
             names = _aligned(self.cells.row(row), width, widest)
             setting = names and width <= 2 and self.numbers[row] and not SPECTRAL.search(names[0])
             if names and not setting:
-                header.insert(0, _aligned(self.cells.row(row, as_written=True), width, widest) or names)
+                header.insert(0, _aligned(self.cells.row(row, as_written=True, marks=True), width, widest) or names)
             elif header or setting or below - row > 3:
                 break
         reach = max([width, *(i + 1 for names in header for i, name in enumerate(names) if name)])

@@ -28,7 +28,8 @@ from nmf_core.readers.tables.evidence import (
 )
 from nmf_core.readers.tables.roles import AUXILIARY, ERRORS, roles
 
-_NEVER_A_TRACE = re.compile(r"(?i)\b(years?|jahr|days?|date|age|depth|tiefe)\b")
+_MOST_NUMBERED = 30
+_NEVER_A_TRACE = re.compile(r"(?i)\b(years?|yr|jahr|months?|weeks?|days?|date(time)?|timestamp|age|depth|tiefe)\b")
 
 
 def _is_summary(title: str) -> bool:
@@ -62,9 +63,10 @@ class Plain(Columns):
             named = [c for c in ends if self.says(c, pattern)]
             named.sort(key=lambda c: not self.says(c, re.compile("(?i)shift")))  # Raman spectra list wavelengths too.
             for column in named:
-                if ordered(self.values[:, column]):
+                # Beside a few named rows, a variable such as Mass is in order by chance.
+                if ordered(self.values[:, column]) and (len(self.values) > 7 or self.kept[0] not in self.text):
                     return column
-            if pattern is SPECTRAL and len(set(named)) == 1 and not self.text:
+            if pattern is SPECTRAL and len(set(named)) == 1 and not self.text and not self._is_about_samples(ends[0]):
                 x = self.values[:, named[0]]
                 if len(np.unique(x)) > 0.7 * len(x):  # Sorted by something else, or a value is astray.
                     return named[0]
@@ -91,6 +93,14 @@ class Plain(Columns):
             found = np.isfinite(positions)
             bare = all(row[c][0] in "-0123456789" for c in np.compress(found, columns))
             plausible = (found.sum() > 2 and found.mean() > 0.5) or (bare and found.sum() > 1)
+            # A few names such as PCB28 and PCB52 are variables or samples. X400 and "wave 400" are positions.
+            prefix = re.match(r"[^\W\d]*", row[columns[int(found.argmax())]])
+            is_word = (
+                prefix
+                and len(prefix[0].strip("_")) > 1
+                and not (SPECTRAL.search(prefix[0]) or CHANNEL.search(prefix[0]))
+            )
+            plausible = plausible and not (is_word and found.sum() <= _MOST_NUMBERED)
             joined = free and bare and evidence.sweeps(positions[found])
             if (plausible and (ordered(positions) or joined)) or (self.options.axis == FIRST_ROW and found.any()):
                 self.axis_cells = row
@@ -170,32 +180,38 @@ class Plain(Columns):
         titles = [self.titles[c] for c in self.numeric if c != column]
         if not SERIES.search(split_unit(self.titles[column])[0]) or self.says(column, SPECTRAL) or len(titles) < 2:
             return False
-        if not all(titles) or len({re.sub(r"[\d.,]+|(?<=[ _])[A-Za-z]$", "", title) for title in titles}) == 1:
-            return False  # such as run 1, run 2 or sample A, sample B
-        if any(AUXILIARY.fullmatch(title) or ERRORS.fullmatch(title) for title in titles[1:]) and len(titles) < 4:
-            return False  # one trace, with its errors or its monitor
-        sizes = np.nanmean(np.abs(matrix), axis=0)
-        differ = (
-            len({split_unit(title)[1] for title in titles} - {""}) > 1 or np.nanmax(sizes) > 100 * np.nanmin(sizes) > 0
-        )
-        if self.text or differ or _NEVER_A_TRACE.search(self.titles[column]) or evidence.rough(matrix.T):
+        if not all(titles):
+            return False
+        if _NEVER_A_TRACE.search(self.titles[column]) or self.text:
+            return True
+        is_numbered = len({re.sub(r"[\d.,]+|(?<=[ _])[A-Za-z]$", "", title) for title in titles}) == 1  # run 1, run 2
+        is_one_trace = len(titles) < 4 and any(AUXILIARY.fullmatch(t) or ERRORS.fullmatch(t) for t in titles[1:])
+        if is_numbered or is_one_trace:
+            return False
+        if evidence.rough(matrix.T):
             return True
         raise ask_orientation(f"each column could be a variable, or a trace along {self.titles[column]}")
+
+    def _is_about_samples(self, column: int) -> bool:
+        return self.identifies(column) or bool(_NEVER_A_TRACE.fullmatch(split_unit(self.titles[column])[0]))
 
     def _leading_labels(self) -> list[int]:
         """Where no header marks the channels: the first columns that count, time or place the samples."""
         if len(self.numeric) < 5 or len(self.values) < 3:
-            return [c for c in self.numeric[:-2][:1] if self.identifies(c) and evidence.rough(self.values.T[c + 1 :])]
+            first = self.numeric[:-2][:1]
+            return [
+                c
+                for c in first
+                if self._is_about_samples(c) and (not self.identifies(c) or evidence.rough(self.values.T[c + 1 :]))
+            ]
         labels = []
+        has_x = any(split_unit(title)[0].lower() == "x" for title in self.titles[:9])  # Y alone is yttrium.
         for column in self.numeric[:-3]:
             title = self.titles[column]
             name = split_unit(title)[0]
-            named = (
-                SAMPLE.fullmatch(name)
-                or _NEVER_A_TRACE.fullmatch(name)
-                or re.fullmatch("(?i)[xyz]|row|col(umn)?|run", name)
-            )
-            if not (named or self.identifies(column) or (counts(self.values[:, column]) and self.options.axis != NONE)):
+            is_place = re.fullmatch("(?i)x|row|col(umn)?|run", name) or (has_x and name.lower() in ("y", "z"))
+            is_count = counts(self.values[:, column]) and self.options.axis != NONE
+            if not (SAMPLE.fullmatch(name) or is_place or is_count or self._is_about_samples(column)):
                 break
             labels.append(column)
         placed = len(self.values) > 5 and grid_order(*self.values[:, self.numeric[:2]].T)
@@ -205,9 +221,9 @@ class Plain(Columns):
         described: dict[str, Any] = {}
         errors: list[int] = []
         if positions is None:
-            skipped = {*self._leading_labels(), *self.text}
+            skipped = {*self._leading_labels(), *self.text} - (self.wanted or set())
             first = self._axis_column()
-            if first is not None and self.options.axis != NONE:
+            if first is not None and self.options.axis != NONE and first not in (self.wanted or ()):
                 skipped.add(first)
             start = min(set(self.numeric) - skipped, default=self.numeric[0])
             channels = [c for c in self.kept if c >= start and c not in skipped]
@@ -255,8 +271,8 @@ class Plain(Columns):
         columns = [c for c in self.numeric if c != axis and not is_axis(c)]
         sorted_out = roles(self, columns or [c for c in self.numeric if c != axis], are_samples=True)
         columns, errors = self._some(sorted_out.values), sorted_out.errors
-        while len(columns) > 1 and not self.wanted and _is_summary(self.titles[columns[-1]]):
-            columns, errors = columns[:-1], errors[:-1]
+        while len(columns) > 1 and not (self.wanted or errors) and _is_summary(self.titles[columns[-1]]):
+            columns = columns[:-1]
         taken = {axis, *columns, *errors}
         for column in self.text:  # Numbers that could not be read are not a column of remarks.
             words = set(self.table.words[column].values())
@@ -286,7 +302,7 @@ class Plain(Columns):
             notes=tuple(notes),
             **self.described(axis, columns),
         )
-        if axis is not None and not (errors or labels or dropped):
+        if axis is not None and not (errors or labels or dropped or passed):
             data.source["plain columns"] = [axis, *columns]
         return self._with_errors(data, errors, lambda values: values[rows].T)
 

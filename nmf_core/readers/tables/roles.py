@@ -11,12 +11,13 @@ from nmf_core.readers.tables.columns import Columns
 from nmf_core.readers.tables.evidence import split_unit
 
 AUXILIARY = re.compile(
-    r"(?i)i_?[0o]|mon(itor)?(.?counts?)?|(count(ing)?|integration|dwell|exposure)[ _]?time|ring[ _]?current"
-    r"|(dark|white|ref(erence)?)([ _]?(ref(erence)?|current|spectrum|signal|counts?|data))?"
+    r"(?i)i_?[0o]|(count(ing)?|integration|dwell|exposure)[ _]?time|ring[ _]?current|white[ _]?ref(erence)?"
+    r"|(monitor|dark|(?P<reference>ref(erence|\.)?))"
+    r"([ _]?(ref(erence)?|current|spectrum|signal|counts?|data))?[ _#]*\d*"
 )
 _ERROR = (
-    r"(?:e?sds?|s\.[de]\.?|sem|std(?:[ ._]?(?:dev|err)\w*\.?)?|standard[ _](?:dev|err)\w*|sig(?:ma)?|σ|err(?:or)?s?"
-    r"|unc(?:ert\w*)?)"
+    r"(?:e?sd|(?-i:(?<=[_ .])(?:SE|se))|s\.[de]\.?|sem|std(?:[ ._]?(?:dev|err)\w*\.?)?|standard[ _](?:dev|err)\w*"
+    r"|sig(?:ma)?|σ|err(?:or)?s?|unc(?:ert\w*)?)"
 )
 #: Such as "SD", "Cu_err", "yerr" and "sd Cu". pandas adds ".1" to a repeated title.
 ERRORS = re.compile(
@@ -25,7 +26,8 @@ ERRORS = re.compile(
 #: What an instrument computes from one measurement, and may save side by side.
 STAGES = re.compile(
     r"(?i)(raw|processed|corrected|normali[sz]ed|dark[ _]?(subtracted|corrected))([ _]?(data|counts|spectrum))?"
-    r"|% ?[TR]R?|(transmi|absorb|reflect|irradi)\w+|mu(trans|fluor|refer)|i(trans|fluor|refer)|scope"
+    r"|% ?[TR]R?|transmi(ttance|ssion)|absorbance|reflect(ance|ion)|irradiance"
+    r"|mu(trans|fluor|refer)|i(trans|fluor|refer)|scope"
 )
 _PLAIN = ("sample", "counts", "intensity", "signal")  # stages too, beside one of those
 
@@ -49,13 +51,29 @@ def roles(found: Columns, candidates: list[int], are_samples: bool) -> Roles:
     if found.wanted is not None:
         values = [column for column in candidates if column in found.wanted]
     else:
+        if not are_samples and 2 * len(errors) < len(candidates):  # A lone "SD" among variables is one of them.
+            errors = {
+                column: owner for column, owner in errors.items() if not re.fullmatch(f"(?i){_ERROR}", titles[column])
+            }
         values = [column for column in candidates if column not in errors]
         if are_samples:
-            values = _one_stage(found, [c for c in values if not AUXILIARY.fullmatch(titles[c])] or values, titles)
+            values = _one_stage(found, _without_auxiliaries(values, titles), titles)
     of_value = {value: column for column, value in errors.items() if column not in values}
     is_paired = bool(values) and all(column in of_value for column in values) and found.options.errors is None
     paired = [of_value[column] for column in values] if is_paired else []
     return Roles(values, paired if paired and (found.values[:, paired] > 0).any() else [])
+
+
+def _without_auxiliaries(columns: list[int], titles: dict[int, str]) -> list[int]:
+    """An instrument has one reference. Several are samples of known substances."""
+    matches = {column: match for column in columns if (match := AUXILIARY.fullmatch(titles[column]))}
+    references = [column for column, match in matches.items() if match["reference"]]
+    return [c for c in columns if c not in matches or (c in references and len(references) > 1)] or columns
+
+
+def _stem(title: str) -> str:
+    """What a column is of: "A" for "Mean A (mg)"."""
+    return re.sub(r"(?<![a-z])(mean|avg|average|conc)(?![a-z])", "", split_unit(title)[0].casefold()).strip(" _.-")
 
 
 def _bare(title: str) -> str:
@@ -65,7 +83,7 @@ def _bare(title: str) -> str:
 
 def _errors(found: Columns, candidates: list[int]) -> dict[int, int]:
     """The columns of errors, each with the column whose errors it holds: the one it names, or the one before it."""
-    by_title = {split_unit(found.titles[column])[0].casefold(): column for column in candidates}
+    by_title = {stem: column for column in candidates if (stem := _stem(found.titles[column]))}
     result: dict[int, int] = {}
     for before, column in pairwise(candidates):
         title = found.titles[column]
@@ -78,6 +96,7 @@ def _errors(found: Columns, candidates: list[int]) -> dict[int, int]:
         # "Std" may be a standard, and "Cu std" one of copper. As errors, they are far smaller than their values.
         own, values = np.nansum(np.abs(found.values[:, [column, owner]]), axis=0)
         is_a_standard = re.search(r"(?i)std(?![ ._]?[de])", title) and 3 * own > values
+        is_a_standard = is_a_standard and "mean" not in found.titles[owner].lower()
         if is_named and owner not in result and not is_a_standard:
             result[column] = owner
     return result

@@ -23,7 +23,7 @@ def in_rows(title, firsts):
 
 
 @pytest.mark.parametrize("save", [csv, lambda rows: workbook(A=rows)])
-@pytest.mark.parametrize("names", [NUMERALS, ("a", "a", "b", "007", "b", "c")])
+@pytest.mark.parametrize("names", [NUMERALS, ("a", "a", "NA", "007", "b", "c")])
 def test_names_stay_as_written(names, save):
     long = [
         ["Sample", "nm", "value"],
@@ -46,7 +46,7 @@ def test_ids_name_the_samples_and_are_no_series():
     assert (data.sample_names[0], naming.sample_positions(data)[1]) == ("101", None)
 
 
-@pytest.mark.parametrize("names", [["0.05", "0.25", "0.5", "2", "10"], ["s1.1", "s1.2", "s1.10", "s2.1"]])
+@pytest.mark.parametrize("names", [["0.05", "0.25", "0.5", "2", "10"], ["s1.2", "s1.9", "s1.10", "s2.1"]])
 def test_files_are_in_the_order_of_their_numbers(names):
     files = [csv(np.c_[AXIS, MATRIX[0]], f"{name}.csv") for name in names[::-1]]
     assert read(files).sample_names == tuple(names)
@@ -85,6 +85,26 @@ def test_times_become_the_sample_axis(source, title):
     positions, label = naming.sample_positions(prepare.drop_samples(data, [1]))
     assert (positions.tolist(), label) == ([0, 1, 2, 4, 8], title)
     assert read(source, sample_axis="none").sample_axis is None
+    assert naming.series_places(read(source, sample_axis="none"))[1] is None
+
+
+@pytest.mark.parametrize(
+    ("times", "title"),
+    [(TIMES * 2, "Time, sample by sample"), ([*TIMES, *np.add(TIMES, 999)], "Time, with the gaps closed")],
+)
+def test_series_that_start_over_or_are_mostly_gaps_are_spaced_evenly(times, title):
+    data = nmf.Dataset(np.ones((12, 3)), sample_axis=times, sample_axis_name="Time")
+    places, label, ticks = naming.series_places(data)
+    assert (places.tolist(), label, ticks.tolist()) == (list(range(1, 13)), title, times)
+
+
+def test_known_spectra_and_errors_that_lack_a_variable_are_refused():
+    raw = read(labelled("ID", range(30)))
+    other = csv([["Source", "Mass", *ELEMENTS[:0:-1]], ["soil", *AMOUNTS[0]], ["salt", *AMOUNTS[1]]])
+    with pytest.raises(nmf.InputError, match="Check Al"):
+        references.prepared_like(read(other), raw, raw)
+    with pytest.raises(nmf.InputError, match="Check Al"):
+        read(labelled("ID", range(30)), errors=other)
 
 
 def test_dates_that_read_two_ways_are_no_axis():
@@ -98,11 +118,29 @@ def test_the_user_names_the_axes_and_exports_follow():
     assert nmf.export.weights_csv(run).decode().splitlines()[2].startswith('"ash",0.5,')
 
 
-@pytest.mark.parametrize("title", ["Year", "Time", "Depth (cm)"])
+@pytest.mark.parametrize("title", ["Year", "Time", "Depth (cm)", "Month", "Distance (km)"])
 def test_variables_beside_a_year_or_a_time_are_not_spectra(title):
     data = read(labelled(title, range(1990, 2020)))
     assert_array_equal(data.matrix, AMOUNTS)
     assert (data.feature_names, data.sample_axis[0], data.is_spectra) == (tuple(ELEMENTS), 1990, False)
+
+
+@pytest.mark.parametrize("titles", [["PM1", "PM2.5", "PM10"], ["Mass", "Cd", "SD"], ["Y", "Zr", "Nb", "Ba", "La"]])
+@pytest.mark.parametrize("years", [range(1990, 2020), [1990, 1991, 1992] * 10])
+def test_variables_that_could_pass_for_something_else(titles, years):
+    data = read(csv([["Year", *titles], *np.c_[years, AMOUNTS[:, : len(titles)]]]))
+    assert_array_equal(data.matrix, AMOUNTS[:, : len(titles)])
+    assert data.feature_names == tuple(titles)
+
+
+def test_tables_of_other_variables_are_not_stacked():
+    files = [csv([["Site", "Cd", other], ["a", 1, 2], ["b", 3, 4]], f"{other}.csv") for other in ("Cu", "Zn")]
+    with pytest.raises(nmf.InputError, match="only one has Cu and Zn"):
+        read(files)
+
+
+def test_potassium_is_no_temperature():
+    assert read(csv([["K", *AXIS], *np.c_[TIMES, MATRIX]]), orientation="rows").sample_axis is None
 
 
 def test_smooth_columns_along_time():
@@ -146,6 +184,19 @@ def test_standard_deviations_become_errors(titles):
     assert_array_equal(read(file).matrix, MATRIX[:2])
     assert_allclose(read(file).errors, MATRIX[:2] / 9)
     assert read(file, errors="none").errors is None
+
+
+@pytest.mark.parametrize("header", ["Mean A,SD A,Mean B,SD B", "A_mean,A_SE,B_mean,B_SE", "Mean,SD,Mean,SD"])
+def test_means_with_their_deviations(header):
+    data = read(csv([["nm", header], *np.c_[AXIS, MATRIX[0], MATRIX[0] / 9, MATRIX[1], MATRIX[1] / 9]]))
+    assert_allclose([data.matrix, 9 * data.errors], [MATRIX[:2]] * 2)
+
+
+@pytest.mark.parametrize(
+    "header", ["BSA,BSA SDS,SDS", "Red,White,Rose", "Ref #1,Ref #2,Unknown", "Absorbance1,Absorbance2,Absorbance3"]
+)
+def test_samples_with_names_like_those_stay(header):
+    assert_array_equal(read(csv([["nm", header], *np.c_[AXIS, MATRIX[:3].T]])).matrix, MATRIX[:3])
 
 
 def test_standards_are_samples():

@@ -157,6 +157,17 @@ def test_the_wavelengths_never_stand_in_for_what_cannot_be_read():
             read(with_items(add))
 
 
+def test_a_sheet_of_cells_is_not_replaced_by_its_wavelengths():
+    with pytest.raises(InputError, match="raw is a cell array of words and numbers"):
+        read(mat(raw=np.array([list(NAMES), *MATRIX.T.tolist()], object), wn=AXIS))
+    assert_array_equal(read(mat(raw=MATRIX.astype(object), wn=AXIS)).matrix, MATRIX)
+
+
+def test_a_vector_of_depths_goes_with_the_samples():
+    data = read(mat(X=np.vstack([MATRIX] * 2), depth=np.arange(12) / 2))
+    assert (data.matrix.shape, data.sample_axis_name) == ((12, 24), "depth")
+
+
 def test_a_dataset_object_has_its_samples_in_rows():
     scales = np.empty((2, 2), object)
     scales[0], scales[1] = (np.arange(24.0), "Time / min"), (AXIS[:6], "Shift (cm-1)")
@@ -182,12 +193,32 @@ def tiff(values, **options):
 
 
 @pytest.mark.parametrize("dtype", ["u1", ">u2", ">i2", ">f4"])
-@pytest.mark.parametrize(
-    "options", [{"extrasamples": [0]}, {"compression": "lzw"}, {"compression": "zlib", "bigtiff": True}]
-)
-def test_a_fourth_band_is_data_at_any_depth_and_compression(dtype, options):
-    file = tiff(BANDS.astype(dtype), photometric="rgb", **options)
+@pytest.mark.parametrize("compression", [None, "lzw", "zlib"])
+def test_a_fourth_band_is_data_at_any_depth_and_compression(dtype, compression):
+    file = tiff(BANDS.astype(dtype), photometric="rgb", extrasamples=[0], compression=compression)
     assert_array_equal(pictures(file), BANDS.transpose(2, 0, 1))
+
+
+def test_a_fourth_band_that_is_marked_as_transparency_by_default_is_asked_about():
+    bands = BANDS.astype("u1")
+    bands[0, 0, 3] = 255
+    with pytest.raises(Ambiguous, match="looks like data"):
+        read(tiff(bands))
+    assert_array_equal(pictures(tiff(bands), alpha=False), bands.transpose(2, 0, 1))
+    assert read(tiff(bands), alpha=True).image_shape == (6, 8, 3)
+
+
+@pytest.mark.parametrize(("mark", "missing"), [("-3.4028234663852886e+38", 1), ("-3.40282e+38", 1), ("nan", 0)])
+def test_the_no_data_value_takes_no_zero_with_it(mark, missing):
+    values = np.float32([[np.finfo("f4").min, 0], [1, 2]])
+    assert np.isnan(read(tiff(values, extratags=[(42113, "s", 0, mark)])).matrix).tolist() == [[missing, 0, 0, 0]]
+
+
+def test_pages_keep_their_order():
+    with tifffile.TiffWriter(file := upload("a.tif", b"")) as writer:
+        for index in range(6):
+            writer.write(np.full((4, 4), index, "u1"), compression=[None, "zlib"][index % 2], metadata=None)
+    assert read(file).matrix[:, 0].tolist() == list(range(6))
 
 
 def test_what_a_tiff_says_about_its_values():

@@ -58,6 +58,13 @@ def test_other_files_are_named(content, what, name):
         read(upload(name, content))
 
 
+@pytest.mark.parametrize(
+    ("name", "above"), [("leaf.R", b""), ("a.txt", b'{"gain": "low"}\n'), ("a.txt", b"<by>me</by>\n")]
+)
+def test_tables_that_only_seem_to_be_something_else(name, above):
+    np.testing.assert_array_equal(read(upload(name, above + TABLE)).matrix, MATRIX)
+
+
 def test_the_pictures_in_a_document_are_not_read():
     with pytest.raises(InputError, match="a document"):
         read(zipped([image("word/media/1.png", PIXELS)], "report.docx"))

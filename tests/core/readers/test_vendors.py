@@ -103,6 +103,8 @@ def test_a_block_that_one_file_lacks_is_not_replaced_by_another():
     files = [vendors.opus("a.0", sample=MATRIX[0], absorbance=MATRIX[1]), vendors.opus("a.1", absorbance=MATRIX[2])]
     with pytest.raises(InputError, match=r"a\.1: It holds no data set named"):
         read(files, variable="Sample Spectrum")
+    with pytest.raises(InputError, match="they hold Absorbance and Sample Spectrum"):
+        read([files[0], vendors.opus("background.0", sample=MATRIX[3])])
 
 
 def test_files_beside_their_exports_are_not_read_twice():
