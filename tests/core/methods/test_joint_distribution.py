@@ -16,7 +16,7 @@ from nmf_core.methods.gibbs import chain as kernel
 from nmf_core.methods.gibbs import sampling
 from nmf_core.methods.gibbs.conditionals import TIE
 from nmf_core.model.layouts import Grid, Weighted
-from tests.core.methods import within_limits
+from tests.core.methods import precompiled, within_limits
 
 link()
 SAMPLES, FEATURES, RANK, SHAPE, SCALE = 5, 4, 3, 4.0, 1.5
@@ -49,7 +49,7 @@ def mean_at(chain, i, j):
 
 
 @numba.njit
-def alternate(grid, chain, observed, out):
+def alternate(grid, chain, observed, out, others):
     variance = 1.0
     for row in out:
         energy = 0.0
@@ -61,12 +61,12 @@ def alternate(grid, chain, observed, out):
             energy += grid.values[i, j] ** 2
         fresh = Grid(grid.values, grid.width, grid.starts, grid.columns, energy, grid.observed)
         sampling.measure(fresh, chain, False)
-        variance = sampling.sweep(fresh, chain, 1.0)
+        variance = precompiled.sweep(fresh, chain, others)
         record(chain, variance, row)
 
 
 @numba.njit
-def alternate_weighted(data, chain, observed, out):
+def alternate_weighted(data, chain, observed, out, others):
     variance = 1.0
     for row in out:
         for i, j in zip(*np.nonzero(observed)):  # noqa: B905
@@ -75,12 +75,12 @@ def alternate_weighted(data, chain, observed, out):
         energy = (data.products * data.values).sum()
         fresh = Weighted(data.values, data.precision, data.products, data.width, energy, data.observed)
         sampling.measure(fresh, chain, False)
-        variance = sampling.sweep(fresh, chain, 1.0)
+        variance = precompiled.sweep(fresh, chain, others)
         record(chain, variance, row)
 
 
 @numba.njit
-def alternate_counts(data, chain, observed, out):
+def alternate_counts(data, chain, observed, out, others):
     """The sweep reads the counts from the long side's lines alone, and a stored zero is as good as none."""
     np.random.seed(0)
     lines = data.long
@@ -88,7 +88,7 @@ def alternate_counts(data, chain, observed, out):
         for i in range(len(observed)):
             for p in range(lines.starts[i], lines.starts[i + 1]):
                 lines.values[p] = np.random.poisson(data.unit * mean_at(chain, i, lines.places[p])) / data.unit
-        sampling.sweep(data, chain, 1.0)
+        precompiled.sweep(data, chain, others)
         record(chain, chain.noise_scale / np.random.gamma(SHAPE, 1.0), row)
 
 
@@ -142,7 +142,7 @@ def test_the_sampler_keeps_the_joint_distribution(moves, variant):
     chain.mix[:] = 0
     chain.mix[[move for move in MOVES[moves] if allowed[move]]] = 6
     out = np.empty((120_000 * (1 + 3 * ("many" in variant)), 2 + RANK * (n + m)))
-    walk_for(variant)(run.solver.data, chain, run.problem.grid.values != 0, out)
+    walk_for(variant)(run.solver.data, chain, run.problem.grid.values != 0, out, precompiled.scratch(run))
     free = np.concatenate([np.repeat(np.arange(RANK) >= side.held, side.values.shape[1]) for side in chain[:2]])
     assert worst_z(out[:, 2:][:, free], out[:, 0], chain.noise_scale) < 4.5
     if chain.is_uneven:

@@ -5,6 +5,7 @@ from scipy import stats
 
 import nmf_core as nmf
 from nmf_core.methods.gibbs import chain as kernel
+from tests.core.methods import precompiled
 
 RANK, PURITY, DRAWS = 3, 0.6, 50_000
 
@@ -60,7 +61,7 @@ def worst_z(variant, moves, walk, **noise_prior):
     chain, problem = run.solver.chains[0], run.problem
     chain.mix[[move for move in (kernel.SCALE, kernel.COLUMNS, kernel.SHEAR) if not moves]] = 0
     out = np.empty((110_000, 2 + RANK * (n + m)))
-    walk(run.solver.data, chain, problem.grid.values != 0, out)
+    walk(run.solver.data, chain, problem.grid.values != 0, out, precompiled.scratch(run))
     parts = np.split(out[10_000:, 2:], [chain.long.values.size], axis=1)
     drawn = problem.sides(
         *(part.reshape(len(part), RANK, -1) / side.rates for part, side in zip(parts, chain, strict=False))
