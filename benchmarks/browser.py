@@ -107,7 +107,7 @@ def _large(browser: Any, url: str, label: str, path: Path, rank: int) -> None:
     row(f"Upload to preview, {label}", duration(seconds))
     tab.go("Bases")
     tab.click("Fit now")
-    tab.plot("shares")
+    tab.plot("focus")
     times = {page: _delay(tab, partial(tab.go, page), last=True) for page in ("Fit", "Uncertainty", "Bases", "Data")}
     row(f"Pages after a Gibbs run, {label}", "; ".join(f"{page} {duration(t)}" for page, t in times.items()))
     tab.context.close()

@@ -23,7 +23,7 @@ def main() -> None:
         _take(Tab(browser, f"{server.url}/data?data=indian_pines"), "data", "map")
         _take(Tab(browser, f"{server.url}/learn?lesson=bayes"), "learn", "entry")
         (tab := finished("data=raman")).go("Bases")
-        _take(tab, "bases", "shares")
+        _take(tab, "bases", "focus")
         (tab := finished("data=mixtures&data_rank=2&data_noise=0.05&data_overlap=0.3")).go("Uncertainty")
         _take(tab, "uncertainty", "trace")
         tab.go("Rank")

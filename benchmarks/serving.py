@@ -186,6 +186,21 @@ class Tab:
         plot.wait_for()
         return plot
 
+    def point(self, name: str, across: float, down: float) -> tuple[float, float]:
+        """The place on the screen that lies so far, from 0 to 1, across and down a chart's plotting area."""
+        (area := self.plot(name).locator(".nsewdrag")).scroll_into_view_if_needed()
+        box = area.bounding_box()
+        return box["x"] + across * box["width"], box["y"] + down * box["height"]
+
+    def press(self, name: str, across: float, down: float) -> None:
+        self.page.mouse.click(*self.point(name, across, down))
+
+    def drag(self, name: str, start: tuple[float, float], end: tuple[float, float]) -> None:
+        self.page.mouse.move(*self.point(name, *start))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.point(name, *end), steps=3)
+        self.page.mouse.up()
+
     @property
     def steps(self) -> int:
         return int(self.page.locator(".nmf-board").first.get_attribute("data-steps") or 0)

@@ -11,6 +11,7 @@ from nmf_core.methods.settings import Settings
 from nmf_core.readers import Ambiguous, read
 from nmf_core.readers.amounts import read_amounts
 from nmf_core.run import Run, fit, load, start
+from nmf_core.tuning.search import Search, search
 
 __all__ = [
     "EXAMPLES",
@@ -20,6 +21,7 @@ __all__ = [
     "Posterior",
     "RankScan",
     "Run",
+    "Search",
     "Settings",
     "example",
     "export",
@@ -29,6 +31,7 @@ __all__ = [
     "prepare",
     "read",
     "read_amounts",
+    "search",
     "select_rank",
     "start",
 ]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from nmf_core.errors import InputError
 
 Array = NDArray[Any]
+COLOURS = ("Red", "Green", "Blue")
 NO_MAP: dict[str, Any] = {"map_shape": None, "map_transposed": False, "map_flips": (False, False)}
 
 
@@ -94,8 +95,13 @@ class Dataset:
 
     @property
     def is_spectra(self) -> bool:
-        """Whether the samples are known to be spectra: they have an axis or lie on a map."""
-        return not self.image_shape and (self.axis is not None or self.map_shape is not None)
+        """Whether the samples are known to be spectra: they have an axis, or lie on a map and are more than colours."""
+        return not self.image_shape and (self.axis is not None or (self.map_shape is not None and not self.is_colours))
+
+    @property
+    def is_colours(self) -> bool:
+        """Whether the samples are the pixels of one colour picture."""
+        return self.feature_names == COLOURS
 
     @property
     def positions(self) -> Array:

@@ -66,6 +66,28 @@ def weights_csv(run: Run, solution: int = 0, by_share: bool = False) -> bytes:
     return _table(run.components(solution, by_share), _samples(run.data), {"": run.solution(solution)[0]})
 
 
+def _maps(run: Run, solution: int, by_share: bool) -> tuple[Array, list[str]]:
+    """(components, height, width) of the weights, upright and with NaN where nothing was measured; and their names."""
+    parts, weights = run.components(solution, by_share), run.solution(solution)[0]
+    weights[run.problem.unmeasured_samples] = np.nan
+    return run.data.as_maps(weights[:, [part.index for part in parts]]), [part.name for part in parts]
+
+
+def maps_npy(run: Run, solution: int = 0, by_share: bool = False) -> bytes:
+    """The maps as one array, (components, height, width). Masked pixels are NaN."""
+    np.save(file := io.BytesIO(), _maps(run, solution, by_share)[0])
+    return file.getvalue()
+
+
+def maps_tiff(run: Run, solution: int = 0, by_share: bool = False) -> bytes:
+    """The maps as an ImageJ stack of 32-bit floats, with each slice labelled by its component's name."""
+    import tifffile
+
+    maps, names = _maps(run, solution, by_share)
+    tifffile.imwrite(file := io.BytesIO(), maps.astype("f4"), imagej=True, metadata={"axes": "ZYX", "Labels": names})
+    return file.getvalue()
+
+
 def bands_csv(post: Posterior, factor: str = "bases", by_share: bool = False) -> bytes:
     """The mean, the credible band and the ambiguity band of the "bases" or the "weights"."""
     band, outer, level = getattr(post, factor), getattr(post.ambiguity(), factor), f"{post.level * 100:g}%"

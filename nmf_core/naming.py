@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmf_core.dataset import Array, Dataset
-from nmf_core.matching import match
+from nmf_core.matching import match, unit
 from nmf_core.methods.settings import Settings
 from nmf_core.readers.tables.evidence import IDENTIFIER
 
+_SAME_COMPONENT = 15  # degrees, within which a refitted basis keeps its name
 _GAP = 50  # usual steps. A series whose steps keep doubling has no gaps that long until it is very wide.
 
 
@@ -60,6 +61,18 @@ def components(
     ]
 
 
+def names_like(bases: Array, earlier: Array, names: tuple[str, ...]) -> tuple[str, ...]:
+    """For each of ``bases``, the name of the ``earlier`` one that it plainly is, or an empty one."""
+    if bases.shape[1] != earlier.shape[1]:
+        return ()
+    found = [""] * len(bases)
+    cosines = unit(earlier) @ unit(bases).T
+    for own, k, angle in zip(*match(bases, earlier), strict=True):
+        is_mutual = cosines[own].argmax() == k and cosines[:, k].argmax() == own
+        found[k] = names[own] if own < len(names) and is_mutual and angle < _SAME_COMPONENT else ""
+    return tuple(found) if any(found) else ()
+
+
 def used_references(settings: Settings) -> tuple[int, ...]:
     """The known spectra that the fit holds or starts from, in the order of their components."""
     if settings.known is None or settings.use_known == "match":
@@ -72,6 +85,8 @@ def reference_names(settings: Settings) -> tuple[str, ...]:
 
 
 def _nickname(settings: Settings, k: int, reference: Reference | None) -> str:
+    if k < len(settings.names) and settings.names[k]:
+        return settings.names[k]
     of_amounts = settings.amount_names[k] if k < len(settings.amount_names) else ""
     if reference is None or not settings.known_names:
         return of_amounts

@@ -24,7 +24,7 @@ class Option:
         panel: where the app shows it; None if it is for Python alone.
         offered: what the app's control offers: labelled values, or stops to slide along. By default, ``choices``.
         span: for a control that takes any number, its (low, high) or (low, high, step). By default, ``limits``.
-        sweep: values worth comparing; True for those on offer.
+        sweep: values that a search tries at first; True for those on offer.
         is_binding: it changes what is assumed, so a method that lacks it refuses it instead of passing it over.
     """
 

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, pairwise
 from numbers import Integral, Real
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from nmf_core.dataset import Array, Dataset, Truth
+from nmf_core.dataset import Array, Dataset, Truth, as_matrix
 from nmf_core.errors import InputError
 from nmf_core.readers.resampling import SIZES, fitted, resample, resample_errors
 
@@ -22,6 +22,7 @@ BASELINES = {
 }
 NORMS = {"area": "Unit area", "length": "Unit length", "max": "Highest value of 1"}
 Progress = Callable[[float], None] | None  # is told the share done, and may raise to cancel
+_DARKEST = 1 / 256  # of white: an 8-bit camera sees no less, and the logarithm of 0 is infinite
 COMFORTABLE_ENTRIES = 10_000_000  # up to which a fit of images stays interactive
 
 
@@ -49,6 +50,24 @@ def drop_samples(data: Dataset, indices: Iterable[int]) -> Dataset:
         return _after(data, step, np.where(kept[:, None], data.matrix, np.nan), truth=data.truth)
     named = replace(data, sample_names=tuple(map(data.sample_name, range(samples))), errors=_errors(data, np.asarray))
     return replace(named.take(np.flatnonzero(kept)), preparation=(*data.preparation, step))
+
+
+def mask_region(data: Dataset, rows: Sequence[int], columns: Sequence[int]) -> Dataset:
+    """Make a rectangle of a map missing: its first and last row and column, upright and counted from 0."""
+    if not data.map_shape or np.shape(rows) != (2,) or np.shape(columns) != (2,):
+        raise InputError("A region is the first and last row, and the first and last column, of a map.")
+    numbers = data.as_maps(np.arange(len(data.matrix))[:, None])[0]
+    (top, bottom), (left, right) = (
+        sorted(_whole(end, what, 0, size - 1) for end in ends)
+        for what, ends, size in zip(("A row", "A column"), (rows, columns), numbers.shape, strict=True)
+    )
+    matrix = data.matrix.copy()
+    matrix[numbers[top : bottom + 1, left : right + 1].ravel()] = np.nan
+    if np.isnan(matrix).all():
+        raise InputError("That would mask every sample. Keep at least one.")
+    return _after(
+        data, {"step": "mask_region", "rows": [top, bottom], "columns": [left, right]}, matrix, truth=data.truth
+    )
 
 
 def bin_channels(data: Dataset, factor: int) -> Dataset:
@@ -153,9 +172,36 @@ def absorbance(data: Dataset, percent: bool | None = None) -> Dataset:
     return _after(data, step, matrix, value_name="Absorbance", notes=notes, errors=errors)
 
 
+def optical_density(data: Dataset, white: Sequence[float] | None = None) -> Dataset:
+    """Turn the light that a stained slide lets through into −log₁₀(light / white), in which stains add up.
+
+    Unless it is given, each channel's ``white`` is the level that the brightest half per cent of samples reach.
+    """
+    if data.image_shape:
+        raise InputError("Optical density needs pixels as samples. Read one picture as pixels with their channels.")
+    light = np.nanquantile(data.matrix, 0.995, axis=0) if white is None else as_matrix([white], "White")[0]
+    if light.shape != data.matrix.shape[1:] or not (np.isfinite(light) & (light > 0)).all():
+        raise InputError("Optical density needs some light in every channel. Leave this step out.")
+    seen = np.clip(data.matrix, light * _DARKEST, light)
+    errors = _errors(data, lambda errors: errors / (np.log(10) * seen))
+    step = {"step": "optical_density", "white": light.tolist()}
+    return _after(data, step, np.log10(light / seen), value_name="Optical density", errors=errors)
+
+
 STEPS: dict[str, Callable[..., Dataset]] = {
     step.__name__: step
-    for step in (crop, exclude, drop_samples, bin_channels, resize, remove_baseline, normalise, absorbance)
+    for step in (
+        crop,
+        exclude,
+        drop_samples,
+        mask_region,
+        bin_channels,
+        resize,
+        remove_baseline,
+        normalise,
+        absorbance,
+        optical_density,
+    )
 }
 
 

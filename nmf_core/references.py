@@ -13,7 +13,7 @@ from nmf_core.matching import on_axis
 from nmf_core.readers.spectra import in_holes, lined_up
 
 #: Steps that change the values and leave the features as they are.
-VALUE_STEPS = ("absorbance", "remove_baseline", "normalise")
+VALUE_STEPS = ("absorbance", "optical_density", "remove_baseline", "normalise")
 CHANNEL_STEPS = ("crop", "exclude", "bin_channels")
 
 

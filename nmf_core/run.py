@@ -1,6 +1,6 @@
 """A run as users meet it: the loop, together with what can be made of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import IO, TYPE_CHECKING, Any, cast
@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any, cast
 import numpy as np
 
 from nmf_core import naming, storage
-from nmf_core.analysis import amounts
+from nmf_core.analysis import amounts, inspection
 from nmf_core.analysis.ambiguity import Ambiguity, Progress, find
 from nmf_core.analysis.areas import areas
 from nmf_core.analysis.comparison import relative_error
@@ -97,6 +97,18 @@ class Run(Loop):
         """The components as pages and exports name them: by number, or with the largest share first."""
         weights, bases = self.solution(solution)
         return naming.components(self.data, self.settings, bases, weights, by_share)
+
+    def rename(self, names: Sequence[str]) -> None:
+        """Give each component a name, or "" for none. Exports, bands and the saved run then use them."""
+        self.settings = self.settings.but(names=names)
+        self._cache = {key: value for key, value in self._cache.items() if key in ("estimate", "shortfall", "surplus")}
+
+    @property
+    def misfits(self) -> Array:
+        """Each sample's root mean square residual; with given errors or counts, in standard deviations."""
+        if "misfits" not in self._cache:
+            self._cache["misfits"] = inspection.misfits(self.data.matrix, self.weights, self.bases, self.model)
+        return self._cache["misfits"].copy()
 
     def solution(self, index: int) -> tuple[Array, Array]:
         """(weights, bases) of one of the solutions that Gibbs chains found. The first is the run's own."""

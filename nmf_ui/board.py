@@ -9,7 +9,7 @@ from nmf_ui import places
 from nmf_ui.charts.figure import Figure, to_json
 from nmf_ui.runtime import session
 from nmf_ui.runtime.jobs import Job
-from nmf_ui.state.screen import Feed, Frame
+from nmf_ui.state.screen import Answer, Feed, Frame
 from nmf_ui.state.visitor import Visitor
 from nmf_ui.widgets import plain
 
@@ -66,6 +66,25 @@ def last_click(key: str, figures: Mapping[str, Figure], subject: object) -> dict
 def _if_on(click: Any, figures: Mapping[str, Figure], subject: object) -> dict[str, Any] | None:
     is_on_them = click and click.get("subject") == _subject(subject)["subject"] and click.get("figure") in figures
     return click if is_on_them else None
+
+
+def linked(key: str, answer: Answer, rows: str, height: int | str, columns: str, subject: object) -> None:
+    """Draw charts that answer a click, a key or a drawn rectangle at once, without waiting for a run of the script.
+
+    ``answer`` gets the event, or None for the first drawing. Its frame may hold ``marks``: for each figure, shapes
+    to draw on it. It may be ``running``, as in :func:`live`. After a click the script runs, and controls follow.
+    """
+    visitor, about = session.visitor(), _subject(subject)
+
+    def answered(event: dict[str, Any] | None) -> Frame:
+        if event and event.get("subject") == about["subject"]:
+            return answer(event) | about | {"clicks": visitor.clicked()}
+        clicks = visitor.clicks  # read first, so that a frame is never older than it says
+        return answer(None) | about | {"clicks": clicks}
+
+    screen = visitor.screen
+    screen.answers[key], screen.feeds[key] = answered, lambda _at: answered(None)
+    _mount(key, answered(None), rows=rows, height=height, columns=columns, linked=key, feed=key, token=screen.token)
 
 
 def live(

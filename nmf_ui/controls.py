@@ -1,4 +1,4 @@
-"""Controls: those of the core's options, and of generated data. They serve the widgets, the address and sweeps."""
+"""Controls: those of the core's options, and of generated data. They serve the widgets, the address and searches."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

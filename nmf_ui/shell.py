@@ -55,7 +55,7 @@ def _act(visitor: Visitor, page: str) -> None:
             visitor.tell("An upload had not arrived when you left its page, so it was not read.")
         if page == "learn":
             _open_lesson(visitor, st.query_params.get("lesson"))
-        screen.page, screen.fields, screen.feeds = page, {}, {}
+        screen.page, screen.fields, screen.feeds, screen.answers = page, {}, {}, {}
     screen.destination = None
     lesson = {"lesson": visitor.view["lesson"]} if page == "learn" else {}
     session.update_address(lesson | session.query_of(visitor))

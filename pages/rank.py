@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from nmf_ui import widgets
 from nmf_ui.runtime import session
 from nmf_ui.state.studies import Scan
 from nmf_ui.views import scan, studies
@@ -14,12 +13,11 @@ if setup.experiment.knowledge or (setup.spectra_used and not Scan.known_in(setup
         "A scan does not use what you know of the amounts, or a library's best matches. Both depend on the rank."
     )
 if shown:
-    scan.findings(shown)
+    scan.findings(visitor, shown)
 else:
-    st.info(
-        f"Nothing has been scanned yet for {widgets.plain(visitor.setup.data.name)}. A scan hides a fifth of the "
-        "entries at a time, and sees how well each rank predicts them: too few components miss signal, and too many "
-        "fit noise.",
-        icon=":material/info:",
+    st.caption(
+        "Singular values above the noise floor are a first guess: backgrounds and uneven noise add to them. A scan "
+        "hides a fifth of the entries at a time, and sees how well each rank predicts them."
     )
     studies.point_to_earlier(visitor, Scan)
+    scan.first_look(visitor)

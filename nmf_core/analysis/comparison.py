@@ -1,11 +1,8 @@
 """Measures for comparing runs."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from nmf_core.dataset import Array
-from nmf_core.matching import match
 from nmf_core.model.problem import slabs
 
 
@@ -24,11 +21,3 @@ def sparseness(rows: Array) -> float:
     if not len(rows) or root == 1:
         return 0.0
     return float(np.mean((root - rows.sum(axis=1) / np.linalg.norm(rows, axis=1)) / (root - 1)))
-
-
-def stability(reference: Array, others: Sequence[Array]) -> Array:
-    """The angle in degrees from each reference basis to its match in each other set, (sets, rank)."""
-    angles = np.full((len(others), len(reference)), np.nan)
-    for row, bases in zip(angles, others, strict=True):
-        own, _, row[own] = match(bases, reference)
-    return angles

@@ -80,11 +80,17 @@ class Model:
     def observed(self, matrix: Array) -> Array:
         """The entries that are fitted, with NaN for spikes and for those whose error is unknown."""
         unknown = None if self.errors is None else ~np.isfinite(self.errors)
-        if not len(self.spikes) and (unknown is None or not unknown.any()):
-            return matrix
-        matrix = matrix.copy() if unknown is None else np.where(unknown, np.nan, matrix)
-        matrix[tuple(self.spikes.T)] = np.nan
-        return matrix
+        return without(
+            matrix if unknown is None or not unknown.any() else np.where(unknown, np.nan, matrix), self.spikes
+        )
+
+
+def without(matrix: Array, spikes: Array | None) -> Array:
+    """With NaN at each row and column of ``spikes``. It is a copy only if there are any."""
+    if spikes is not None and len(spikes):
+        matrix = matrix.copy()
+        matrix[tuple(spikes.T)] = np.nan
+    return matrix
 
 
 def spikes_of(data: Dataset, choice: str) -> Array:

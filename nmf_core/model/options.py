@@ -34,6 +34,12 @@ def _groups(value: Any) -> str | Array:
     return values if values.dtype.kind in "fiu" else values.astype(str)
 
 
+def _names(value: Any) -> tuple[str, ...]:
+    if isinstance(value, str) or np.ndim(value) != 1:
+        raise InputError(f"names must list a name for each component; got {value!r:.60}.")
+    return tuple(" ".join(str(name).split()) for name in value)
+
+
 def _indices(value: Any) -> tuple[int, ...]:
     if (
         np.ndim(value) != 1
@@ -99,6 +105,7 @@ KNOWLEDGE = (
     ),
     Option("amount_rows", "Their samples", (), "Of the rows of known amounts.", convert=lambda v: tuple(map(str, v))),
     Option("amount_names", "Their names", (), "Of the columns of known amounts.", convert=lambda v: tuple(map(str, v))),
+    Option("names", "Names", (), "The user's name for each component, or an empty one.", convert=_names),
     Option("groups", "Runs", None, "The name of a label, or a value for each sample.", convert=_groups),
 )
 

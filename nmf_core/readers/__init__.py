@@ -153,6 +153,8 @@ def _summary(data: Dataset) -> str:
         height, width, *colour = data.image_shape
         noun = f"{'colour' if colour else 'grey'} image{'s' * (samples > 1)}"
         parts = [f"{samples:,} {noun} of {height} × {width} pixels"]
+    elif data.is_colours and data.map_shape:
+        parts = [f"{samples:,} pixels × 3 colours"]
     elif data.feature_names:
         parts = [f"{samples:,} sample{'s' * (samples > 1)} × {features:,} named variables"]
     else:

@@ -9,8 +9,8 @@ import numpy as np
 from nmf_core.dataset import Array, Dataset
 
 IN_NAME = re.compile(r"\((-?[\d.]+) ?[/,;] ?(-?[\d.]+)\)|(?<![a-z])x[ _=]?(-?[\d.]+)[\W_]*?y[ _=]?(-?[\d.]+)", re.I)
-ACROSS = re.compile(r"(?<![a-z])(pos|stage)?x(pos|coord|(?![a-z]))|^col(umn)?$", re.I)
-DOWN = re.compile(r"(?<![a-z])(pos|stage)?y(pos|coord|(?![a-z]))|^(row|line)$", re.I)
+ACROSS = re.compile(r"(?<![a-z])(pos|stage)?x(pos|coord|(?![a-z]))|^col(umn)?$|^width \(", re.I)
+DOWN = re.compile(r"(?<![a-z])(pos|stage)?y(pos|coord|(?![a-z]))|^(row|line)$|^height \(", re.I)
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,21 @@ def _levels(values: Array, jitter: float) -> Array:
     return np.r_[0, np.cumsum(gaps > jitter * gaps.max(initial=0))][inverse]
 
 
+def coordinates(data: Dataset) -> list[tuple[str, Array]] | None:
+    """The name and each sample's value of what runs across the upright map, and of what runs down it."""
+    found = [(name, np.asarray(data.labels[name])) for name in _named(data) if name]
+    if len(found) < 2 or any(values.dtype.kind not in "fi" for _, values in found):
+        return None
+    first = data.as_maps(found[0][1][:, None])[0]
+    return found if np.ptp(first[0]) >= np.ptp(first[:, 0]) else found[::-1]  # The user may have turned it.
+
+
+def _named(data: Dataset) -> list[str | None]:
+    return [next((name for name in data.labels if way.search(name)), None) for way in (ACROSS, DOWN)]
+
+
 def _positions(data: Dataset) -> Array | None:
-    named = [next((name for name in data.labels if way.search(name)), None) for way in (ACROSS, DOWN)]
+    named = _named(data)
     unnamed = [name for name in data.labels if re.fullmatch(r"column \d+", name)][-2:]
     try:
         for names in (named, unnamed):

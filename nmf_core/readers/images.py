@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nmf_core import limits
-from nmf_core.dataset import Array, Dataset
+from nmf_core.dataset import COLOURS, Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.file import Damaged, File, naming
 from nmf_core.readers.options import Ambiguous, Options
@@ -30,10 +30,18 @@ def read_images(openers: Mapping[File, Callable[[File, Options], Pictures]], opt
         options.stack not in (None, "samples"),
         options.patch,
     )
-    options.offer("size", "patch", *["colour"] * is_coloured, **({"stack": ["samples", "cube"]} if frames[1:] else {}))
-    if is_cube and (patch or options.colour):
+    options.offer(
+        "size",
+        "patch",
+        *["colour"] * is_coloured,
+        **({"stack": ["samples", "cube"]} if frames[1:] or is_coloured else {}),
+    )
+    is_of_colours = is_cube and is_coloured and len(frames) == 1 and options.colour is not False
+    if is_cube and (patch or (options.colour and not is_of_colours)):
         raise InputError("The bands of a cube are whole grey images. Read them without patches and without colour.")
-    channels = 3 if (is_coloured and not is_cube if options.colour is None else options.colour) else 1
+    channels = (
+        3 if ((is_coloured and not is_cube) or is_of_colours if options.colour is None else options.colour) else 1
+    )
     # Patches need no common size. Whole images take the commonest, and of those the smallest.
     tally = Counter((frame.height, frame.width) for frame in frames)
     common = min(tally, key=lambda size: (-tally[size], size[0] * size[1]))
@@ -65,15 +73,23 @@ def read_images(openers: Mapping[File, Callable[[File, Options], Pictures]], opt
         "Some images have no fixed range, and keep their own units.": 0 < whites.total() < len(frames),
         "Colour was turned to grey.": is_coloured and channels == 1,
         "Edges that do not fill a patch were left out.": patch and any(s % patch for size in sizes for s in size),
-        "One image is one sample. Split it into patches to factorise it.": len(matrix) == 1,
+        "One image is one sample. Split it into patches to factorise it.": len(matrix) == 1 and not is_cube,
     }
     notes = tuple(filter(happened.get, happened))
+    if is_of_colours:
+        return Dataset(matrix.reshape(-1, 3), map_shape=shape, feature_names=COLOURS, notes=notes)
     if is_cube:
         return Dataset(matrix.T, map_shape=shape, notes=notes)
     labels = {key: [place.get(key) for place in places] for key in dict.fromkeys(key for own in places for key in own)}
     labels = {key: values for key, values in labels.items() if len(set(values)) > 1}
     image_shape = (*shape, 3) if channels == 3 else shape
-    return Dataset(matrix, image_shape=image_shape, sample_names=tuple(names), labels=labels, notes=notes)
+    is_one_picture = (
+        not patch and len(opened) == 1 and {axis for f in frames for axis, _ in f.place} in ({"Band"}, {"Channel"})
+    )
+    source = {"is one picture": is_one_picture}
+    return Dataset(
+        matrix, image_shape=image_shape, sample_names=tuple(names), labels=labels, notes=notes, source=source
+    )
 
 
 def over_white(values: Array, white: float, is_premultiplied: bool = False) -> Array:

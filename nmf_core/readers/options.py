@@ -19,7 +19,7 @@ SCANS = {"rows": "Along the rows", "columns": "Down the columns"}
 FLIPS = {"vertical": "Top to bottom", "horizontal": "Left to right", "both": "Both ways"}
 STACKS = {
     "samples": "Separate images",
-    "cube": "A cube of spectra",
+    "cube": "Pixels, each with its channels",
     "bands first": "A cube, with the bands in the first dimension",
     "bands middle": "A cube, with the bands in the second dimension",
     "bands last": "A cube, with the bands in the third dimension",

@@ -35,6 +35,8 @@ def upright_shape(data: Dataset) -> tuple[int, ...]:
 
 def suggestion(data: Dataset) -> tuple[dict[str, Any], str] | None:
     """The override that would show the samples as images or as a map, if neighbours' values call for it, and why."""
+    if data.source.get("is one picture"):
+        return {"stack": "cube"}, "They seem to be the channels of one picture."
     if data.image_shape or data.map_shape:
         return None
     tried = {}

@@ -89,7 +89,9 @@ def _spectra(signal: Signal) -> Dataset:
 
 
 def _places(axes: list[tuple[dict[str, Any], Array]]) -> dict[str, Any]:
-    """A map for two axes, a series for one, and for more a label each."""
+    """A series for one axis. More give a label each, and two make a map."""
+    if not axes:
+        return {}
     if len(axes) == 1:
         axis, values = axes[0]
         return {
@@ -97,15 +99,17 @@ def _places(axes: list[tuple[dict[str, Any], Array]]) -> dict[str, Any]:
             "sample_axis_name": _text(axis, "name"),
             "sample_axis_unit": _text(axis, "units"),
         }
+    titles = numbered(with_unit(_text(axis, "name") or "Axis", _text(axis, "units")) for axis, _ in axes)
+    grids = np.meshgrid(*(values for _, values in axes), indexing="ij")
+    fields: dict[str, Any] = {
+        "labels": {title: grid.ravel().tolist() for title, grid in zip(titles, grids, strict=True)}
+    }
     if len(axes) == 2:
         (slow, down), (_, across) = axes
         is_transposed = _text(slow, "name").lower() == "x"
         flips = (bool(down[0] > down[-1]), bool(across[0] > across[-1]))[:: -1 if is_transposed else 1]
-        return {"map_shape": (len(down), len(across)), "map_transposed": is_transposed, "map_flips": flips}
-    titles = numbered(with_unit(_text(axis, "name") or "Axis", _text(axis, "units")) for axis, _ in axes)
-    grids = np.meshgrid(*(values for _, values in axes), indexing="ij")
-    labels = {title: grid.ravel().tolist() for title, grid in zip(titles, grids, strict=True)}
-    return {"labels": labels}
+        fields |= {"map_shape": (len(down), len(across)), "map_transposed": is_transposed, "map_flips": flips}
+    return fields
 
 
 def _images(signal: Signal, options: Options) -> Dataset:

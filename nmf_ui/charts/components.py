@@ -30,6 +30,7 @@ from nmf_ui.charts.mosaic import Layout, mosaic
 
 _DASHES = ("solid", "dash", "dot")
 MOST_SHOWN = 100  # components in one chart. Beyond that, its title says how many are left out.
+_ROW_FILL = 0.8  # of its row, which a stacked basis reaches
 MOST_SAMPLES, _MOST_RUNS = 40, 24
 _MOST_VARIABLES, _MOST_BARS, _MOST_TICKS = 300, 10, 60  # drawn as bars; side by side at one variable; named on the axis
 
@@ -96,11 +97,9 @@ def indices(parts: Sequence[Component]) -> list[int]:
     return [part.index for part in parts]
 
 
-def labels(parts: Sequence[Component], shares: Array | None = None) -> list[str]:
+def labels(parts: Sequence[Component]) -> list[str]:
     """For the tiles of a gallery."""
-    if shares is None or len(parts) > 30:
-        return [swatch(part.index, text(part.label, 24)) for part in parts]
-    return [swatch(part.index, f"{text(part.label, 24)} · {shares[part.index]:.0%}") for part in parts]
+    return [swatch(part.index, text(part.label, 24)) for part in parts]
 
 
 def _legend_entry(part: Component, count: int) -> str:
@@ -116,14 +115,13 @@ def bases(
     data: nmf.Dataset,
     rows: Array,
     parts: Sequence[Component] | None = None,
-    shares: Array | None = None,
     title: str = "Bases",
     aspect: float = 1.4,
 ) -> Figure:
     """A gallery for images, else spectra on one axis, with the components' references dotted."""
     title, parts = _shown(title, len(rows), parts)
     if data.image_shape:
-        return mosaic(title, as_images(data, rows[indices(parts)]), labels(parts, shares), aspect)
+        return mosaic(title, as_images(data, rows[indices(parts)]), labels(parts), aspect)
     lines = [_component_line(data.positions, rows[part.index], part, len(parts)) for part in parts]
     named = set()
     for part in parts:
@@ -135,16 +133,40 @@ def bases(
     return over_features(data, title, lines, "Basis (unit length)")
 
 
-def basis(data: nmf.Dataset, row: Array, part: Component, share: float) -> Figure:
-    """One spectrum, with its reference dotted."""
-    lines, title = (
-        [line(data.positions, row, colour(part.index), hoverinfo="x+y")],
-        f"{text(part.name, 40)} · {share:.0%}",
-    )
-    if (reference := part.reference) and reference.angle:
-        lines.append(line(data.positions, unit(reference.basis), INK, width=1.5, dash="dot", hoverinfo="x+y"))
-        title += f" · {reference.angle:.1f}° from {text(reference.name, 24)} (dotted)"
-    return over_features(data, swatch(part.index, title), lines, axis("Basis", rangemode="tozero"))
+def stacked(
+    data: nmf.Dataset,
+    title: str,
+    rows: Array,
+    numbers: Sequence[int],
+    names: Sequence[str],
+    dotted: Array | None = None,
+) -> Figure:
+    """Spectra or variables one above the other, each in the colour of its number. Row r runs from −r up to −r + 1.
+
+    ``dotted`` has a row to compare with each. In either, a row of NaN is left out.
+    """
+    traces: list[Trace] = []
+    x, most = data.positions, max(4000 // len(rows), 200)
+    about: dict[str, Any] = {"hoverinfo": "x", "showlegend": False}
+    for row, (own, k) in enumerate(zip(rows, numbers, strict=True)):
+        if np.isnan(own).all():
+            continue
+        low = min(own.min(), 0)
+        scale = _ROW_FILL / max(own.max() - low, 1e-300)
+        zero = -row - scale * low
+        if has_bars(data):
+            traces.append(
+                {"type": "bar", "x": x, "y": scale * own, "base": zero, "marker": {"color": colour(k)}} | about
+            )
+        else:
+            traces.append(line(x, scale * own + zero, colour(k), width=1.6, most=most, **about))
+        if dotted is not None and not np.isnan(dotted[row]).all():
+            other = line(x, scale * dotted[row] + zero, INK, "", 1.2, "dot", most, **about)
+            traces.append(_unjoined(other, as_bars=False) if has_bars(data) else other)
+    ticks = [name.replace(" · ", "<br>", len(rows) <= 12) for name in names]
+    y = axis("", tickvals=[0.4 - row for row in range(len(rows))], ticktext=ticks, showgrid=False)
+    y |= {"range": [0.9 - len(rows), 1], "tickfont": {"size": 13 if len(rows) <= 25 else 9}}
+    return figure(title, traces, feature_axis(data), y, barmode="overlay")
 
 
 def maps(data: nmf.Dataset, weights: Array, parts: Sequence[Component] | None = None, aspect: float = 1.4) -> Figure:
@@ -183,16 +205,6 @@ def with_runs(chart: Figure, x: Array, names: Sequence[str], runs: Array) -> Fig
     titles = [f" Run {name}" if name.isdecimal() else f" {text(name, 12)}" for name in names]
     rules = [rule("x", float(edge), titles[runs[i]], "dot") for i, edge in zip(firsts, edges, strict=True)]
     return {"data": chart["data"], "layout": chart["layout"] | {"shapes": rules}}
-
-
-def shares(values: Array, parts: Sequence[Component]) -> Figure:
-    bars = {
-        "type": "bar",
-        "x": [text(part.label, 20) for part in parts],
-        "y": 100 * values[indices(parts)],
-        "marker": {"color": [colour(part.index) for part in parts]},
-    }
-    return figure("Each component's share", [bars], axis("Component", type="category"), "Share of the signal (%)")
 
 
 def _selection(data: nmf.Dataset, most: int) -> Array:
@@ -259,68 +271,3 @@ def overview_map(data: nmf.Dataset) -> Figure:
     picture = data.as_maps(np.ma.masked_invalid(some).mean(axis=1, keepdims=True).filled(np.nan))
     limits = (np.nanmin(picture), np.nanmax(picture)) if np.isfinite(picture).any() else (0, 1)
     return mosaic("Mean of each spectrum", picture, [], palette="heat", limits=limits, key=value_label(data))
-
-
-def build_up(
-    data: nmf.Dataset, index: int, own_weights: Array, rows: Array, named: Sequence[Component], count: int
-) -> dict[str, Figure]:
-    """One sample beside the sum of its ``count`` largest parts, those parts, and what is left.
-
-    Args:
-        named: all components, in the order of their numbers.
-    """
-    order = np.argsort(-own_weights * rows.sum(axis=1), kind="stable")[:count]
-    parts, original = own_weights[order, None] * rows[order], data.matrix[index]
-    total, name = parts.sum(axis=0), text(data.sample_name(index), 30)
-    if data.image_shape:
-        title, drawn = _shown("The parts (weight × basis), largest first", count, [named[k] for k in order])
-        top = max(np.fmax(original, 0).max(), total.max())
-        return {
-            "whole": mosaic(
-                "The sample and its model",
-                as_images(data, np.array([original, total])),
-                [name, f"{count} of {len(rows)} parts"],
-                2,
-                limits=(0, top),
-            ),
-            "rest": mosaic(
-                "Residual",
-                as_images(data, (original - total)[None]),
-                ["Sample − model"],
-                1,
-                "signed",
-                (-top / 2, top / 2),
-                value_label(data),
-            ),
-            "parts": mosaic(
-                title,
-                as_images(data, parts[: len(drawn)]),
-                labels(drawn),
-                1.5,
-                limits=(0, parts.max()),
-            ),
-        }
-    x, step = data.positions, slice(None, None, 1 + len(original) // 2000)
-    stack = [
-        line(
-            x[step],
-            part[step],
-            colour(k),
-            _legend_entry(named[k], count),
-            0.5,
-            most=4000,
-            stackgroup="parts",
-            fillcolor=faded(colour(k), 0.6),
-            showlegend=count <= 12,
-        )
-        for k, part in zip(order, parts, strict=True)
-    ]
-    return {
-        "whole": over_features(
-            data,
-            "The sample, built up from its parts",
-            [*stack, line(x, original, INK, name, 1.5)],
-            value_label(data),
-        ),
-        "rest": over_features(data, "Residual", [line(x, original - total, INK, width=1.2)], "Sample − model"),
-    }

@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -14,6 +15,7 @@ from nmf_ui.charts.figure import Figure, Trace, figure
 
 _STOPS = {
     "grey": [(0, 0, 0), (255, 255, 255)],
+    "print": [(255, 255, 255), (0, 0, 0)],
     "heat": [(0, 0, 4), (81, 18, 124), (183, 55, 121), (252, 137, 97), (252, 253, 191)],
     "signed": [(33, 102, 172), (247, 247, 247), (178, 24, 43)],
 }
@@ -38,13 +40,13 @@ class Layout:
     stride: int
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], aspect: float, pixels: float = 4e5) -> "Layout":
-        """The arrangement whose tiles are largest in a space of this width over height."""
+    def of(cls, shape: tuple[int, ...], aspect: float | None, pixels: float = 4e5) -> "Layout":
+        """The arrangement whose tiles are largest in a space of this width over height; without one, a square."""
         count, height, width = shape[:3]
-        across = max(
-            range(1, count + 1),
-            key=lambda n: min(aspect / (n * 1.08 * width), 1 / (-(-count // n) * 1.25 * height)),
-        )
+        across = int(np.ceil(np.sqrt(count)))
+        if aspect is not None:
+            rows = {n: -(-count // n) for n in range(1, count + 1)}
+            across = max(rows, key=lambda n: min(aspect / (n * 1.08 * width), 1 / (rows[n] * 1.25 * height)))
         stride = max(int(np.ceil(np.sqrt(count * height * width / pixels))), 1)
         return cls(count, -(-height // stride), -(-width // stride), across, stride)
 
@@ -52,13 +54,24 @@ class Layout:
     def gaps(self) -> tuple[int, int]:
         """Above each tile, for its label, and to its right."""
         rows = -(-self.count // self.across)
-        return int(np.ceil(max(self.height, self.width / 2) * min(0.1 + 0.05 * rows, 0.4))), max(
+        return int(np.ceil(max(self.height, self.width / 2) * min(0.1 + 0.05 * rows, 0.3))), max(
             round(self.width * 0.08), 1
         )
 
     def corner(self, index: int) -> tuple[int, int]:
         row, column = divmod(index, self.across)
         return row * (self.height + self.gaps[0]) + self.gaps[0], column * (self.width + self.gaps[1])
+
+    def box(self, index: int) -> tuple[float, float, float, float]:
+        """A tile's left, right, top and bottom on the chart."""
+        top, left = self.corner(index)
+        return left - 0.5, left + self.width - 0.5, top - 0.5, top + self.height - 0.5
+
+    def tile_at(self, x: float, y: float) -> int | None:
+        """The tile at a point of the chart, with its label and the gap beside it."""
+        row, column = (y + 0.5) // (self.height + self.gaps[0]), (x + 0.5) // (self.width + self.gaps[1])
+        index = int(row * self.across + column)
+        return index if 0 <= column < self.across and 0 <= index < self.count else None
 
     def locate(self, x: float, y: float) -> tuple[int, int, int] | None:
         """The tile, row and column at a point of the chart, or None between tiles."""
@@ -81,7 +94,7 @@ def _laid_out(tiles: Array, layout: Layout, between: np.generic) -> Array:
 def _sheet(tiles: Array, layout: Layout, palette: str, limits: tuple[float, float] | None = None) -> Image.Image:
     """Tiles (count, height, width[, 3]) on one scale ``limits``, or each from zero to its own maximum."""
     tiles = tiles[:, :: layout.stride, :: layout.stride]
-    if tiles.ndim == 4 and palette != "grey":
+    if tiles.ndim == 4 and palette not in ("grey", "print"):
         tiles = tiles.mean(axis=3)
     peak = np.fmax(np.abs(tiles), 0).max(axis=tuple(range(1, tiles.ndim)), keepdims=True)
     low, high = limits or (-peak if palette == "signed" else 0 * peak, peak)
@@ -118,11 +131,36 @@ def labelled_png(tiles: Array, names: Sequence[str], palette: str) -> bytes:
     return file.getvalue()
 
 
+def _source(sheet: Image.Image) -> str:
+    return "data:image/png;base64," + base64.b64encode(_see_through_png(sheet)).decode()
+
+
+def picture(values: Array, palette: str, limits: tuple[float, float]) -> Trace:
+    """One picture, (height, width[, 3]), on a chart that counts its pixels."""
+    layout = Layout.of((1, *values.shape), 1, pixels=1e6)
+    sheet = _sheet(values[None], layout, palette, limits)
+    source = _source(sheet.crop((0, layout.gaps[0], *sheet.size)))
+    place = {"x0": (layout.stride - 1) / 2, "y0": (layout.stride - 1) / 2, "dx": layout.stride, "dy": layout.stride}
+    return {"type": "image", "source": source, "hoverinfo": "skip", **place}
+
+
+def scale_of(palette: str) -> list[list[Any]]:
+    return [[i / (len(_STOPS[palette]) - 1), f"rgb{stop}"] for i, stop in enumerate(_STOPS[palette])]
+
+
+def colour_bar(palette: str, limits: tuple[float, float], key: str) -> Trace:
+    title = {"text": key, "side": "right"}
+    bar = {"title": title, "thickness": 10, "len": 0.8, "outlinewidth": 0, "exponentformat": "power", "nticks": 5}
+    low, high = map(float, limits)
+    marker = {"colorscale": scale_of(palette), "cmin": low, "cmax": high, "color": [low], "colorbar": bar}
+    return {"type": "scatter", "mode": "markers", "x": [None], "y": [None], "marker": marker}
+
+
 def mosaic(
     title: str,
     tiles: Array,
     labels: Sequence[str],
-    aspect: float = 1.4,
+    aspect: float | None = 1.4,
     palette: str = "grey",
     limits: tuple[float, float] | None = None,
     key: str = "",
@@ -133,11 +171,9 @@ def mosaic(
     With ``hover``, pointing at a pixel gives its value; for a colour pixel, the mean of its channels.
     """
     layout = Layout.of(tiles.shape, aspect)
-    source = (
-        "data:image/png;base64," + base64.b64encode(_see_through_png(_sheet(tiles, layout, palette, limits))).decode()
-    )
+    source = _source(_sheet(tiles, layout, palette, limits))
     tops, lefts = np.transpose([layout.corner(index) for index in range(len(labels))] or np.zeros((0, 2)))
-    size = 14 if layout.count <= 20 else 11 if layout.count <= 60 else 8
+    size = 14 if layout.count <= 20 else 11 if layout.count <= 60 else 9
     traces: list[Trace] = [
         {"type": "image", "source": source, "hoverinfo": "skip"},
         {
@@ -167,23 +203,7 @@ def mosaic(
             }
         )
     if key and limits:
-        scale = [[i / (len(_STOPS[palette]) - 1), f"rgb{stop}"] for i, stop in enumerate(_STOPS[palette])]
-        bar = {
-            "title": {"text": key, "side": "right"},
-            "thickness": 10,
-            "len": 0.8,
-            "outlinewidth": 0,
-            "exponentformat": "power",
-            "nticks": 5,
-        }
-        marker = {
-            "colorscale": scale,
-            "cmin": float(limits[0]),
-            "cmax": float(limits[1]),
-            "color": [float(limits[0])],
-            "colorbar": bar,
-        }
-        traces.append({"type": "scatter", "mode": "markers", "x": [None], "y": [None], "marker": marker})
+        traces.append(colour_bar(palette, limits, key))
     bottom, right = (
         layout.corner(layout.count - 1)[0] + layout.height,
         layout.corner(layout.across - 1)[1] + layout.width,

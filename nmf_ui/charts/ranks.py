@@ -5,8 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from nmf_core.analysis.rank import Score
-from nmf_core.dataset import Array
-from nmf_ui.charts.figure import INK, Figure, Trace, axis, figure, line, rule, series_colour, spanning, whole_ticks
+from nmf_core.analysis.singular import Singular
+from nmf_ui.charts.figure import (
+    INK,
+    Figure,
+    Trace,
+    axis,
+    figure,
+    line,
+    logarithmic,
+    rule,
+    series_colour,
+    spanning,
+    whole_ticks,
+)
 
 
 def curve(
@@ -23,7 +35,7 @@ def curve(
 def criteria(
     ranks: Sequence[int],
     scores: Sequence[Score],
-    scree: Array,
+    singular: Singular | None,
     mark: int | None,
     label: str = " recommended",
     measure: str = "Mean squared error",
@@ -58,10 +70,21 @@ def criteria(
             shapes=[rule("x", mark)] if mark else [],
         ),
         "bic": figure("BIC (lower is better)", [curve(done, [s.bic for s in scores])], x, "BIC", shapes=shapes),
-        "scree": figure(
-            "Scree (look for the elbow)",
-            [curve(range(1, len(scree) + 1), list(scree))],
-            axis("Component", **whole_ticks(1, max(len(scree), 1))),
-            spanning("Singular value", list(scree)),
-        ),
+        "scree": scree(singular) if singular else figure("Singular values", [], "Component", "Singular value"),
     }
+
+
+def scree(singular: Singular) -> Figure:
+    """Enough of the values to show where they meet the floor, if that is within the first hundred."""
+    above, floor = singular.above, singular.floor
+    values = singular.values[: min(max(2 * above, 10), 100)]
+    values = values[values > floor / 100]  # Zeros have no place on a logarithmic axis.
+    numbers = np.arange(1, len(values) + 1)
+    traces = [
+        line(numbers[part], values[part], stroke, mode="markers", marker={"size": 8, "color": stroke})
+        for part, stroke in ((slice(above), series_colour(0)), (slice(above, None), INK))
+    ]
+    traces.append(line([0.5, len(values) + 0.5], [floor] * 2, series_colour(1), "Noise floor", 1.5, "dash"))
+    title = f"Singular values{' of a random part' * singular.is_of_part}: {above} above the noise floor"
+    x = axis("Component", **whole_ticks(1, max(len(values), 1)))
+    return figure(title, traces, x, axis("Singular value", **logarithmic([*values, floor])))

@@ -19,7 +19,7 @@ def _scan(rank: int, noise: float) -> nmf.RankScan:
 
 def scene(rank: int, noise: float) -> Scene:
     scan = _scan(rank, noise)
-    charts = ranks.criteria(scan.ranks, scan.scores, scan.scree, rank, " true rank")
+    charts = ranks.criteria(scan.ranks, scan.scores, None, rank, " true rank")
     figures = {name: charts[name] for name in ("held_out", "evidence")}
     likeliest = max(scan.scores, key=lambda score: score.log_evidence).rank
     caption = f"Held-out entries recommend rank {scan.best}. The marginal likelihood peaks at rank {likeliest}."

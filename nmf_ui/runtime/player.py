@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import nmf_core as nmf
+from nmf_core import naming
 from nmf_core.dataset import Array
 from nmf_ui import engine
 from nmf_ui.runtime import jobs
@@ -18,6 +19,7 @@ from nmf_ui.state.standing import Standing
 FRAME = 1 / 15  # seconds
 _GROWTH = 0.04  # when paced, a frame adds this share of the steps so far: slow at first, when most changes
 _SNAPSHOT_BYTES, _MOST_SNAPSHOTS = 32 * 2**20, 200
+Named = tuple[Array, tuple[str, ...]]  # bases, and a name for each
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,18 @@ class Player:
 
     Args:
         origin: a run to take over, or a player whose run is copied. By default the run starts afresh.
+        earlier: bases that the user has named, and their names. Those that this run finds again take them.
 
     Attributes:
         standing: where the run stands whenever it is at rest; None before it is ready.
         is_shared: two tabs hold this player, so whichever wants to go on must make a copy first.
     """
 
-    def __init__(self, setup: Setup, origin: "nmf.Run | Player | None" = None) -> None:
+    def __init__(self, setup: Setup, origin: "nmf.Run | Player | None" = None, earlier: Named | None = None) -> None:
         self.setup, self.nbytes = setup, expected_bytes(setup)
         self.run: nmf.Run | None = None
         self.standing: Standing | None = None
+        self.relative_error, self._earlier = 0.0, earlier
         self.notes: list[str] = []
         self.snapshots: list[Snapshot] = []
         self.trace: dict[str, Array] = {}
@@ -97,6 +101,25 @@ class Player:
         if self.run is None:
             return 500 if engine.is_compiling() else 0
         return 0 if self.paced and not self._hurried else min(500 * self.run.seconds, 500)
+
+    @property
+    def names(self) -> dict[int, str]:
+        """The user's, by component."""
+        return dict(enumerate(self.run.settings.names)) if self.run else {}
+
+    @property
+    def named(self) -> Named | None:
+        return (
+            (self.snapshots[-1].bases, self.run.settings.names)
+            if self.run and any(self.names.values()) and self.snapshots
+            else None
+        )
+
+    def rename(self, names: dict[int, str]) -> None:
+        assert self.run
+        with self.lock:
+            self.run.rename([names.get(k, "") for k in range(self.run.settings.rank)])
+        self._earlier = None
 
     def wait_until_ready(self, seconds: float | None) -> None:
         self._preparing.wait(seconds)
@@ -163,6 +186,9 @@ class Player:
         """At rest, the screen shows the run's result: the same numbers that the downloads hold."""
         with self.lock:
             self.phase = "Summarising" if run.finished else self.phase
+            if run.finished and self._earlier and not run.settings.names:
+                run.rename(naming.names_like(run.bases, *self._earlier))
+            self.relative_error = run.relative_error if run.steps else 0.0
             self._publish(run, run.weights, run.bases, run.solver.averages(run.steps, run.finished))
             self.standing = standing = Standing.of(run)
             self.notes = [note for note in run.notes if note != standing.contradiction]  # that has a place of its own

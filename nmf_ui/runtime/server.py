@@ -1,6 +1,7 @@
 """The routes that the app adds to Streamlit's web server, and what happens as it starts and stops."""
 
 import gzip
+import json
 import socket
 import sys
 import threading
@@ -55,6 +56,17 @@ def _frame(request: Request) -> Response:
     return _json(frame | {"pause": max(frame.get("pause", 0), crowd_pause)})
 
 
+def _click(request: Request) -> Response:
+    """What linked charts show after a click, or null."""
+    visitor = _visitor(request)
+    if not (answer := visitor and visitor.screen.answers.get(request.path_params["name"])):
+        return _json(None)
+    try:
+        return _json(answer(dict(json.loads(request.query_params["event"]))))
+    except (KeyError, TypeError, ValueError, OverflowError):  # no event of ours
+        return _json(None)
+
+
 async def _pulse(request: Request) -> Response:
     """The visitor's stamp, which the browser compares with that of the page it shows. Null for an unknown tab."""
     visitor = _visitor(request)
@@ -62,7 +74,7 @@ async def _pulse(request: Request) -> Response:
 
 
 def routes() -> list[Route]:
-    handlers: dict[str, Any] = {"plotly.js": _plotly, "frame/{name}": _frame, "pulse": _pulse}
+    handlers: dict[str, Any] = {"plotly.js": _plotly, "frame/{name}": _frame, "click/{name}": _click, "pulse": _pulse}
     return [Route(f"{places.base_path()}/nmf/{path}", handler) for path, handler in handlers.items()]
 
 

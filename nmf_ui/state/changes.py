@@ -24,6 +24,8 @@ from nmf_ui.state.sources import BuiltIn, File, Loaded, Source, Upload, suggeste
 MOST_COLUMNS = 50  # of amounts from one file, each of which gets a control
 _OF_DATA = in_panel("amounts")  # settings that state facts about one data set
 
+_STAIN_SPARSITY = 0.1
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -111,6 +113,16 @@ def remove_last_step(old: Setup, earlier: Sequence[Prepared], progress: Progress
 
 def add_step(old: Setup, step: Step, progress: Progress = None) -> Outcome:
     return _keeping_references(old.experiment, old.prepared.then(step, progress), [])
+
+
+def as_stains(old: Setup, progress: Progress = None) -> Outcome:
+    """Optical density, and sparse weights (Vahadane et al. 2016). Without those, bases outrun the true colours."""
+    outcome = add_step(old, {"step": "optical_density"}, progress)
+    experiment = old.experiment
+    if not experiment.method.takes("weights_sparsity") or experiment["weights_sparsity"]:
+        return outcome
+    notice = f"“Sparsity of the weights” is now {_STAIN_SPARSITY}, since most pixels hold mainly one stain."
+    return Outcome(outcome.setup.with_settings(weights_sparsity=_STAIN_SPARSITY), [*outcome.notices, notice])
 
 
 def _dropping(names: Sequence[str], prepared: Prepared) -> Step:
@@ -233,6 +245,7 @@ def _setup_of(run: nmf.Run) -> Setup:
     """The experiment that a saved run came from, with every one of its settings."""
     data, settings = run.data, run.settings.chosen()
     rows, names = settings.pop("known", None), settings.pop("known_names", ())
+    settings.pop("names", None)  # They belong to this result, and the run holds them.
     table, titles = settings.pop("known_amounts", np.zeros((0, 0))), settings.pop("amount_names", ())
     titles = [titles[k] if k < len(titles) and titles[k] else f"column {k + 1}" for k in range(table.shape[1])]
     columns = [Column.of("the saved run", titles[k], k, values) for k, values in enumerate(table.T)]

@@ -17,9 +17,11 @@ STEPS = {
     "remove_baseline": "Remove a baseline",
     "bin_channels": "Bin channels",
     "absorbance": "Transmittance to absorbance",
+    "optical_density": "Optical density (for stains)",
     "resize": "Resize",
     "normalise": "Normalise each sample",
     "drop_samples": "Drop samples",
+    "mask_region": "Exclude a region",
 }
 NOT_USED = "–"
 _USES = {"hold": "held fixed", "start": "as the start", "match": "for comparison"}
@@ -31,10 +33,12 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def step_name(step: Step, dropped: Sequence[str] = ()) -> str:
     """Such as "crop to a range (400 to 1200)". Dropped samples are named, where their names are still known."""
+    if step["step"] == "mask_region":
+        return "exclude a region (rows {} to {}, columns {} to {})".format(*step["rows"], *step["columns"])
     details = [
         (listing(dropped, 12) or f"{len(value)} of them") if name == "indices" else in_words(value)
         for name, value in step.items()
-        if name not in ("step", "percent")
+        if name not in ("step", "percent", "white")
     ]
     return STEPS[step["step"]].lower() + (f" ({' to '.join(details)})" if details else "")
 

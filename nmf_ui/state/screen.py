@@ -11,6 +11,7 @@ UPLOADER = "uploader"  # begins the name of each field that takes files
 Action = Callable[[], object]
 Frame = dict[str, Any]
 Feed = Callable[[int | None], Frame]  # from a scrub position, or None for the latest, to what a live view shows
+Answer = Callable[[dict[str, Any] | None], Frame]  # from a click on linked charts, or None, to what they show
 
 
 @dataclass
@@ -55,6 +56,7 @@ class Screen:
     edits: deque[Action] = field(default_factory=deque)
     presses: deque[Action] = field(default_factory=deque)
     feeds: dict[str, Feed] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)
 
     @staticmethod
     def new_key(name: str) -> str:

@@ -61,7 +61,7 @@ class Prepared:
     def kept(self) -> Array:
         """Each sample's place among those that were read."""
         places = np.arange(len(self.raw.matrix))
-        for step in self.steps:
+        for step in () if self.raw.map_shape else self.steps:  # A map keeps its dropped pixels, as missing.
             places = np.delete(places, list(step.get("indices", ())))
         return places
 
@@ -194,13 +194,16 @@ class Setup:
         """The entries that the experiment's run sets aside."""
         return self.prepared.spikes(self.experiment["spikes"])
 
-    def start(self) -> nmf.Run:
-        """The experiment's run, before its first step."""
+    def settings(self) -> nmf.Settings:
         options = {n: v.value if isinstance(v, Arrays) else v for n, v in self.experiment.active_settings.items()}
         options |= amounts.options(self.experiment.amounts, self.experiment.runs, self.prepared.raw, self.prepared.kept)
         for k in range(min(len(self.spectra_used), len(options.get("amount_names", ())))):
             options["amount_names"][k] = ""  # the user has placed these, and the spectra name them
-        return self.lengthen(nmf.start(self.data, known=self.known, **options))
+        return nmf.Settings(known=self.known, **options)
+
+    def start(self) -> nmf.Run:
+        """The experiment's run, before its first step."""
+        return self.lengthen(nmf.Run(self.data, self.settings()))
 
     def lengthen(self, run: nmf.Run) -> nmf.Run:
         """Give the run the step limits of "Run longer", if the experiment has any."""

@@ -104,4 +104,4 @@ def suggested_rank(source: Source, data: nmf.Dataset) -> int:
     """A rank to begin with."""
     if isinstance(source, BuiltIn):
         return int(source.options.get("rank", source.example.rank))
-    return 6 if data.image_shape else 3
+    return 6 if data.image_shape else 2 if data.is_colours else 3

@@ -1,20 +1,24 @@
-"""Results made of several runs: rank scans, sweeps and races. Each carries the set-up that made it."""
+"""Results made of several runs: rank scans, searches and races. Each carries the set-up that made it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 import nmf_core as nmf
 from nmf_core.methods import registry
 from nmf_core.model import options as model_options
 from nmf_core.threads import cores
+from nmf_core.tuning.baselines import BASELINES
+from nmf_core.tuning.search import Trial
 from nmf_ui import engine
 from nmf_ui.controls import SETTINGS
 from nmf_ui.runtime.jobs import Job, fair_threads
-from nmf_ui.runtime.player import Player, expected_bytes
+from nmf_ui.runtime.player import Named, Player, expected_bytes
+from nmf_ui.state import lists
 from nmf_ui.state.experiment import Arrays, Experiment
-from nmf_ui.state.kept import Kept
 from nmf_ui.state.setup import Setup
+
+MOST_RUNS = 120  # of a search
 
 
 class Study(ABC):
@@ -53,6 +57,14 @@ class Study(ABC):
         """Whether starting it now, on that set-up, would give the same result."""
         return self.inputs(setup.experiment) == self.inputs(self.setup.experiment)
 
+    def _running(self, result: nmf.RankScan | nmf.Search) -> Self:
+        def work(_: Job) -> None:
+            engine.wait()
+            result.run(fair_threads())
+
+        self.jobs = [Job(work, result.cancel)]
+        return self
+
     def stop(self) -> None:
         for job in self.jobs:
             job.cancel()
@@ -84,7 +96,7 @@ def _assumed(experiment: Experiment) -> dict[str, Any]:
 class Scan(Study):
     noun = "rank scan"
 
-    def __init__(self, setup: Setup, ranks: range) -> None:
+    def __init__(self, setup: Setup, ranks: Sequence[int]) -> None:
         super().__init__(setup)
         options: dict[str, Any] = _assumed(setup.experiment) | {"known": self.known_in(setup)}
         self.ranks, self.result = ranks, nmf.RankScan(setup.data, ranks, setup.experiment["seed"], **options)
@@ -96,15 +108,10 @@ class Scan(Study):
         return setup.known if is_used and setup.known and len(setup.known.matrix) <= setup.experiment["rank"] else None
 
     def __str__(self) -> str:
-        return f"Ranks {self.ranks[0]} to {self.ranks[-1]}"
+        return f"Ranks {lists.written(self.ranks)}"
 
     def start(self) -> Self:
-        def work(_: Job) -> None:
-            engine.wait()
-            self.result.run(fair_threads())
-
-        self.jobs = [Job(work, self.result.cancel)]
-        return self
+        return self._running(self.result)
 
     def again(self) -> "Scan":
         return Scan(self.setup, self.ranks)
@@ -128,50 +135,75 @@ class Scan(Study):
         return 2 * cores() * self.setup.data.matrix.nbytes  # each thread hides entries in a copy, and fits a copy
 
 
-class Sweep(Study):
-    """One run for each value of one setting."""
+class Search(Study):
+    """A run for each combination of the values of one or two settings, with PCA and k-means at each rank.
 
-    noun = "sweep"
+    Attributes:
+        cells: the trials as the heat map has them. The first setting runs along a row; the baselines' rows come last.
+    """
 
-    def __init__(self, setup: Setup, setting: str, values: Sequence[Any]) -> None:
+    noun = "search"
+
+    def __init__(self, setup: Setup, grid: Mapping[str, Sequence[Any]], label: str | None, first: str = "") -> None:
         super().__init__(setup)
-        self.setting, self.values = setting, values
-        self.results: list[Kept] = []
+        self.grid, self.first = dict(sorted(grid.items(), key=lambda item: item[0] != "rank")), first
+        sides = [[{name: value} for value in values] for name, values in self.grid.items()]
+        across, down = (sides + [[{}]] * 2)[:2]
+        if (count := len(across) * len(down)) > MOST_RUNS:
+            raise nmf.InputError(f"A search takes at most {MOST_RUNS} runs, and this one has {count:,}.")
+        self.cells = [[self._trial(column | row) for column in across] for row in down]
+        ranks = [column.get("rank", setup.experiment["rank"]) for column in across]
+        for name in BASELINES:
+            own = {rank: Trial({"rank": rank}, name) for rank in ranks}
+            self.cells.append([own[rank] for rank in ranks])
+        trials = list(dict.fromkeys(trial for row in self.cells for trial in row))
+        self.result = nmf.Search(setup.data, trials, label, first=first)
+
+    def _trial(self, values: dict[str, Any]) -> Trial:
+        setup = self.setup.with_settings(**values)
+        method = setup.experiment.method
+        try:
+            for name, value in values.items():
+                if not method.takes(name) and not registry.options()[name].is_default(value):
+                    raise nmf.InputError(f"{method.title} has no setting “{SETTINGS[name].label}”.")
+            return Trial(values, setup.settings())
+        except nmf.InputError as error:
+            return Trial(values, nmf.Settings(setup.experiment["rank"]), failure=str(error))
 
     def __str__(self) -> str:
-        control = SETTINGS[self.setting]
-        return f"{control.label}: {', '.join(map(control.describe, self.values))}"
+        listed = [(SETTINGS[name], values) for name, values in self.grid.items()]
+        words = " × ".join(f"{own.label}: {', '.join(map(own.describe, values))}" for own, values in listed)
+        return (words or "PCA and k-means") + (f", by {self.result.label}" if self.result.label else "")
 
     def start(self) -> Self:
-        self.jobs = [Job(self._fit_each)]
-        return self
+        return self._running(self.result)
 
-    def _fit_each(self, job: Job) -> None:
-        engine.wait()
-        control = SETTINGS[self.setting]
-        for number, value in enumerate(self.values, 1):
-            setup = self.setup.with_settings(**{self.setting: value})
-            run = setup.start()
-            run.threads = fair_threads()
-            run.complete(lambda share: job.report((len(self.results) + share) / len(self.values)))
-            self.results.append(Kept.of(number, f"{control.label} {control.describe(value)}", setup, run))
-
-    def again(self) -> "Sweep":
-        return Sweep(self.setup, self.setting, self.values)
+    def again(self) -> Self:
+        return type(self)(self.setup, self.grid, self.result.label, self.first)
 
     def inputs(self, experiment: Experiment) -> object:
-        return experiment.without([self.setting])
+        return experiment.without(list(self.grid))
 
     @property
     def is_complete(self) -> bool:
-        return len(self.results) == len(self.values)
+        return self.result.progress == 1
 
     @property
     def working_bytes(self) -> int:
-        return expected_bytes(self.setup)
+        """Each thread hides entries in a copy and fits that. The bases of all trials are kept."""
+        ranks, matrix = [trial.rank for trial in self.result.trials], self.setup.data.matrix
+        largest = expected_bytes(self.setup.with_settings(rank=max(ranks)))
+        return cores() * (largest + 3 * matrix.nbytes) + 8 * sum(ranks) * matrix.shape[1]
 
     def holdings(self) -> dict[int, int]:
-        return super().holdings() | {key: size for run in list(self.results) for key, size in run.holdings().items()}
+        kept = sum(trial.bases.nbytes for trial in self.result.trials if trial.bases is not None)
+        return {id(self): self.working_bytes if self.state == "running" else kept}
+
+
+class Baselines(Search):
+    """The experiment's own run, PCA and k-means: a search with no setting to vary."""
+
+    noun = "comparison"
 
 
 class Race(Study):
@@ -179,8 +211,9 @@ class Race(Study):
 
     noun = "race"
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, named: Named | None = None) -> None:
         super().__init__(setup)
+        self.named = named
         self.setups = [setup.with_settings(method=method) for method in ("mu", "gibbs")]
         self.players: list[Player] = []
 
@@ -188,14 +221,14 @@ class Race(Study):
         return "MU against Gibbs"
 
     def start(self) -> Self:
-        self.players = [Player(setup) for setup in self.setups]
+        self.players = [Player(setup, earlier=self.named) for setup in self.setups]
         for player in self.players:
             player.play()
         self.jobs = [player.job for player in self.players]
         return self
 
     def again(self) -> "Race":
-        return Race(self.setup)
+        return Race(self.setup, self.named)
 
     def inputs(self, experiment: Experiment) -> object:
         return experiment.without(["method"])

@@ -12,7 +12,7 @@ import nmf_core as nmf
 from nmf_core.prepare import Progress
 from nmf_ui.controls import METHODS
 from nmf_ui.runtime.jobs import Job
-from nmf_ui.runtime.player import Player, expected_bytes
+from nmf_ui.runtime.player import Named, Player, expected_bytes
 from nmf_ui.state.changes import Outcome
 from nmf_ui.state.experiment import Experiment
 from nmf_ui.state.history import MOST_ENTRIES, Entry, History
@@ -60,7 +60,7 @@ class Change:
     Attributes:
         make: gives the outcome, and reports its progress.
         nbytes: about how much memory it needs meanwhile.
-        play: start the new run at once.
+        play, hurried: start the new run at once; at full speed.
         reading: what it reads, which is kept for a question or a correction if it fails.
         link: the address that it follows.
         undoable: False for a tab's first link, before which there was nothing.
@@ -70,6 +70,7 @@ class Change:
     make: Callable[[Progress], Outcome]
     nbytes: int = 0
     play: bool = False
+    hurried: bool = False
     reading: Reading | None = None
     link: dict[str, str] | None = None
     undoable: bool = True
@@ -85,6 +86,7 @@ class Visitor:
 
     Attributes:
         view: choices about how to look, such as the credible level. They hold for every experiment.
+        clicks: how many linked charts have answered.
         pending: the change under way, and its job.
         unread: the latest upload, if it could not be read as it stands, and why.
     """
@@ -98,7 +100,7 @@ class Visitor:
         self.pending: tuple[Change, Job] | None = None
         self.unread: Unread | None = None
         self._summaries: dict[str, tuple[tuple[int, object, object], Job]] = {}
-        self._kept_so_far = 0
+        self._kept_so_far = self.clicks = 0
 
     @property
     def entry(self) -> Entry:
@@ -184,7 +186,7 @@ class Visitor:
         for text in outcome.notices:
             self.tell(text)
         if change.play:
-            self.resume()
+            self.resume(change.hurried)
 
     # The run
 
@@ -198,7 +200,16 @@ class Visitor:
 
     def _new_player(self, setup: Setup, origin: Player | None = None) -> Player:
         self.make_room(origin.nbytes if origin else expected_bytes(setup))
-        return Player(setup, origin)
+        return Player(setup, origin, self.named)
+
+    @property
+    def named(self) -> Named | None:
+        """The bases of these data that the user has named last, and their names."""
+        source = self.experiment.source.key
+        entries = [
+            entry for entry in (*self.history.entries, self.entry) if entry.setup.experiment.source.key == source
+        ]
+        return next((entry.player.named for entry in entries[::-1] if entry.player and entry.player.named), None)
 
     def _own_player(self) -> Player:
         player = self.player
@@ -242,6 +253,22 @@ class Visitor:
             self.history.add(setup).player = longer
         self.resume(hurried=True)
 
+    def rename(self, entry: Entry, component: int, name: str) -> None:
+        """Name a component of the present run. Its kept copy follows, and so do later fits that find it again."""
+        if entry is not self.entry or not self.player.result:
+            return
+        if self.player.is_shared:
+            entry.player = self._new_player(self.setup, self.player)
+            self.player.wait_until_ready(None)
+        player, history = self.player, self.history
+        self.discard_summary("bands")  # Its sentences hold the names.
+        player.rename(player.names | {component: name})
+        if run := player.result:
+            history.kept = [
+                replace(kept, components=run.components()) if kept.is_of(self.setup, run) else kept
+                for kept in history.kept
+            ]
+
     def keep(self, player: Player | None = None) -> None:
         """Set a run aside for the Compare page, unless it already is. By default, the present one."""
         player, history = player or self.player, self.history
@@ -258,7 +285,7 @@ class Visitor:
 
     def studies(self, kind: type[S]) -> list[S]:
         """All of that kind, from every entry, oldest first."""
-        found = [study for entry in self.history.entries for study in entry.studies if isinstance(study, kind)]
+        found = [study for entry in self.history.entries for study in entry.studies if type(study) is kind]
         return sorted(found, key=lambda study: study.jobs[0].number)
 
     def start(self, study: Study) -> None:
@@ -271,9 +298,9 @@ class Visitor:
             other.stop()
         self.entry.studies = [*self.entry.studies, study.start()]
 
-    def summary(self, purpose: str, about: object, work: Callable[[Job], Any]) -> Job:
-        """The job that works out something about the present run, started now unless it already was."""
-        key = self.entry.number, self.entry.player and self.entry.player.steps, about
+    def summary(self, purpose: str, about: object, work: Callable[[Job], Any], follows_run: bool = True) -> Job:
+        """The job that works out something about the present run or its data, started now unless it already was."""
+        key = self.entry.number, follows_run and self.entry.player and self.entry.player.steps, about
         if purpose not in self._summaries or self._summaries[purpose][0] != key:
             self.discard_summary(purpose)
             self._summaries[purpose] = key, Job(work)
@@ -284,6 +311,10 @@ class Visitor:
             self._summaries.pop(purpose)[1].cancel()
 
     # For the registry and the browser
+
+    def clicked(self) -> int:
+        self.clicks += 1
+        return self.clicks
 
     def jobs(self) -> Iterator[Job]:
         if pending := self.pending:
@@ -301,7 +332,7 @@ class Visitor:
     def stamp(self) -> str:
         """Changes whenever something has happened that the page does not show until it is drawn again."""
         ended = [job.number for job in self.jobs() if not job.running]
-        return str(hash((*ended, *(notice.text for notice in self.notices))))
+        return str(hash((self.clicks, *ended, *(notice.text for notice in self.notices))))
 
     def stop_studies(self) -> bool:
         """Returns whether any was running."""

@@ -75,7 +75,8 @@ class Board {
     }
     this.config ??= config(this.plotly)
     if (turn !== this.turn) return
-    await this.draw(data.frame)
+    // A run of the script that began before the latest click has nothing new to draw.
+    if (!(data.frame.clicks < this.clicks && data.frame.subject === this.subject)) await this.draw(data.frame)
     this.stale = this.at != null
     if (data.frame.running || this.stale) this.poll()
   }
@@ -92,41 +93,80 @@ class Board {
     for (const [name, plot] of this.plots) if (!(name in figures)) this.remove(name, plot)
     const plots = Object.keys(figures).map(name => this.plots.get(name) ?? this.create(name))
     this.subject = frame.subject
-    await Promise.all(
-      Object.values(figures).map(({ data, layout }, i) => {
-        const uirevision = `${frame.subject} ${layout.uirevision}`
-        return this.plotly.react(plots[i], { data, layout: { ...layout, uirevision }, config: this.config })
-      }),
-    )
+    await Promise.all(Object.entries(figures).map(([name, figure], i) => this.plot(plots[i], figure, frame.marks?.[name])))
     this.root.dataset.frames = +(this.root.dataset.frames ?? 0) + 1
     this.root.dataset.steps = frame.steps ?? ""
+  }
+
+  // A linked chart that has not changed is left alone, or only has its marks moved.
+  plot(plot, { data, layout }, marks) {
+    const uirevision = `${this.subject} ${layout.uirevision}`
+    const shapes = [...(layout.shapes ?? []), ...(marks ?? [])]
+    const [before, now] = [plot.drawn ?? [], marks ? [JSON.stringify([data, layout, uirevision]), JSON.stringify(marks)] : []]
+    plot.drawn = now
+    if (marks && now[0] === before[0]) return now[1] === before[1] || this.plotly.relayout(plot, { shapes })
+    return this.plotly.react(plot, { data, layout: { ...layout, shapes, uirevision }, config: this.config })
+  }
+
+  // Linked charts ask the server directly, one event after another. The page's controls follow once those pause.
+  send(event) {
+    if (!this.data.linked) return this.component.setTriggerValue("click", event)
+    clearTimeout(this.follow)
+    this.sending = Promise.resolve(this.sending).then(async () => {
+      const path = `click/${this.data.linked}?event=${encodeURIComponent(JSON.stringify(event))}`
+      const frame = await window.nmf.ask(path, this.data.token).catch(() => null)
+      if (frame?.subject === this.subject && this.root.isConnected) {
+        this.clicks = frame.clicks
+        await this.draw(frame)
+      }
+      clearTimeout(this.follow)
+      this.follow = setTimeout(window.nmf.check, 120)
+    })
   }
 
   create(name) {
     const plot = add(this.grid, "div", { className: "nmf-plot", style: `--area: ${name}` })
     plot.dataset.name = name
-    // Plotly's own click event needs a point under the cursor, and covers the page while the button is down.
-    plot.onpointerdown = down => {
-      const area = down.target.closest(".nsewdrag")?.getBoundingClientRect()
-      if (!this.data.clickable || !area) return
-      const { xaxis, yaxis } = plot._fullLayout
-      const [x, y] = [xaxis.p2d(down.clientX - area.left), yaxis.p2d(down.clientY - area.top)]
-      const click = { subject: this.subject, figure: name, x, y }
-      const still = up => Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 4
-      addEventListener("pointerup", up => still(up) && this.component.setTriggerValue("click", click), { once: true })
-    }
-    if (this.data.clickable === "and by keys") {
+    plot.onpointerdown = down => this.press(plot, down)
+    if (this.data.linked || this.data.clickable === "and by keys") {
       Object.assign(plot, { tabIndex: 0, role: "application", ariaLabel: "Chart. The arrow keys move the mark." })
       plot.addEventListener("pointerdown", () => plot.focus({ preventScroll: true }))
       plot.onkeydown = event => {
         if (!(event.key in KEYS)) return
         event.preventDefault()
-        this.component.setTriggerValue("click", { subject: this.subject, figure: name, keys: KEYS[event.key] })
+        this.send({ subject: this.subject, figure: name, keys: KEYS[event.key], shift: event.shiftKey })
       }
     }
     this.plots.set(name, plot)
     this.sizes.observe(plot)
     return plot
+  }
+
+  // Plotly's own click event needs a point under the cursor, and covers the page while the button is down.
+  press(plot, down) {
+    const area = down.target.closest(".nsewdrag")?.getBoundingClientRect()
+    if (!(this.data.clickable || this.data.linked) || !area || down.button) return
+    const { xaxis, yaxis, meta, dragmode } = plot._fullLayout
+    const at = event => [xaxis.p2d(event.clientX - area.left), yaxis.p2d(event.clientY - area.top)]
+    const [x, y] = at(down)
+    const click = { subject: this.subject, figure: plot.dataset.name, x, y }
+    const frame = meta === "takes regions" && !dragmode && add(document.body, "div", { className: "nmf-region" })
+    const ended = new AbortController()
+    const on = (name, listener) => addEventListener(name, listener, { signal: ended.signal })
+    const span = (from, to) => [`${Math.min(from, to)}px`, `${Math.abs(from - to)}px`]
+    if (frame) {
+      ended.signal.onabort = () => frame.remove()
+      on("pointermove", move => {
+        const [[left, width], [top, height]] = [span(down.clientX, move.clientX), span(down.clientY, move.clientY)]
+        Object.assign(frame.style, { left, top, width, height, display: "block" })
+      })
+    }
+    on("pointercancel", () => ended.abort())
+    on("pointerup", up => {
+      ended.abort()
+      const isStill = Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < (up.pointerType === "touch" ? 10 : 4)
+      if (isStill || frame) this.send(isStill ? click : { ...click, to: at(up) })
+    })
   }
 
   remove(name, plot) {
@@ -158,7 +198,7 @@ class Board {
       const frame = await window.nmf.ask(`frame/${data.feed}?at=${this.at ?? ""}`, data.token).catch(() => null)
       if (!frame) window.nmf.check()
       // The frames of another subject wait for their page, which has their layout.
-      if (turn === this.turn && frame?.subject === data.frame.subject) {
+      if (turn === this.turn && frame?.subject === data.frame.subject && !(frame.clicks < this.clicks)) {
         if (this.rolling && this.at >= frame.length - 1) this.rolling = false
         await this.draw(frame)
         if (this.rolling) this.at += 1

@@ -8,15 +8,16 @@ import numpy as np
 import streamlit as st
 
 from nmf_ui import board, places, widgets
-from nmf_ui.charts import comparison, components, traces
+from nmf_ui.charts import comparison, traces
 from nmf_ui.state import labels
 from nmf_ui.state.kept import Kept
 from nmf_ui.state.visitor import Visitor
-from nmf_ui.views import playback, results
+from nmf_ui.views import playback
 from nmf_ui.views.race import start_race
 from nmf_ui.widgets import Slot
 
-_AT_A_TIME = 12  # components
+_IN_A_STRIP = 12  # pictures; with more, the runs stand side by side
+_PAGE_WIDTH = 1200  # pixels, about
 
 
 def _compared(visitor: Visitor) -> list[Kept]:
@@ -48,7 +49,7 @@ def kept_runs(visitor: Visitor) -> None:
         widgets.button("Race MU against Gibbs", partial(start_race, visitor), type="primary")
         st.page_link(places.page("fit"), label="Go to the Fit page", icon=":material/arrow_forward:")
     elif runs:
-        table_of(runs)
+        _table(runs)
         progress = traces.progress([r.name for r in runs], [r.errors for r in runs], [r.seconds for r in runs])
         board.show("races", progress, height=300, subject=[run.number for run in runs])
         _matched(visitor, runs)
@@ -63,18 +64,19 @@ def _matched(visitor: Visitor, runs: Sequence[Kept]) -> None:
         and np.array_equal(run.setup.data.positions, data.positions)
     ]
     anchor = max(alike, key=lambda run: len(run.bases))
-    shown = components.indices(results.page_of(visitor, anchor.components, _AT_A_TIME))
-    figures = comparison.matched_bases(data, alike, anchor, shown)
-    across, height = (1, 170) if data.image_shape else (min(len(figures), 3), 280)
-    subject = [run.number for run in alike], shown
-    board.show(
-        "matched", figures, board.in_rows(list(figures), across), -(-len(figures) // across) * height, subject=subject
-    )
+    rank = len(anchor.bases)
+    is_a_strip = bool(data.image_shape) and rank <= _IN_A_STRIP
+    across = 1 if is_a_strip else min(len(alike), 2 if len(alike) == 4 else 3)
+    height = 170 if is_a_strip else 460 if data.image_shape else 110 + rank * int(np.clip(400 // rank, 14, 80))
+    aspect = 99 if is_a_strip else _PAGE_WIDTH / across / height
+    figures = {f"run{run.number}": comparison.matched_bases(data, run, anchor, aspect) for run in alike}
+    rows, subject = board.in_rows(list(figures), across), [run.number for run in alike]
+    board.show("matched", figures, rows, -(-len(figures) // across) * height, subject=subject)
     if others := [str(run.number) for run in runs if run not in alike]:
         st.caption(f"Not shown here, since their channels or pixels differ from the first run's: {', '.join(others)}.")
 
 
-def table_of(runs: Sequence[Kept]) -> None:
+def _table(runs: Sequence[Kept]) -> None:
     """Each run's standing and measures, and whatever differs between their experiments."""
     details = [labels.details(run.setup) for run in runs]
     measures = dict.fromkeys(name for run in runs for name in run.measures)

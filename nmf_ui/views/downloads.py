@@ -27,12 +27,15 @@ class Shown:
     level: float = LEVEL
     solution: int = 0
     by_share: bool = False
+    is_inverted: bool = False
 
     def gallery(self, factor: str, run: nmf.Run) -> bytes:
         (weights, bases), parts = run.solution(self.solution), run.components(self.solution, self.by_share)
         order, names = components.indices(parts), [part.name for part in parts]
         if factor == "bases":
-            return mosaic.labelled_png(components.as_images(run.data, bases[order]), names, "grey")
+            return mosaic.labelled_png(
+                components.as_images(run.data, bases[order]), names, "print" if self.is_inverted else "grey"
+            )
         return mosaic.labelled_png(run.data.as_maps(weights[:, order]), names, "heat")
 
     def bands(self, factor: str, run: nmf.Run) -> bytes:
@@ -56,6 +59,11 @@ def files(run: nmf.Run, shown: Shown) -> dict[str, tuple[str, Make]]:
         table["Bases (PNG)"] = "bases.png", partial(shown.gallery, "bases")
     if run.data.map_shape:
         table["Abundance maps (PNG)"] = "maps.png", partial(shown.gallery, "weights")
+        for title, suffix, make in (("TIFF", "tif", export.maps_tiff), ("npy", "npy", export.maps_npy)):
+            table[f"Abundance maps ({title})"] = (
+                f"maps.{suffix}",
+                partial(make, solution=shown.solution, by_share=shown.by_share),
+            )
     level = f"{shown.level:.0%}"
     chosen: dict[str, Any] = {"level": shown.level, "solution": shown.solution}
     if any(run.amount_units):
@@ -82,7 +90,10 @@ def _produce(held: "weakref.ref[Player]", make: Make) -> bytes | str:
 
 
 def menu(visitor: Visitor, solution: int = 0, by_share: bool = False) -> None:
-    run, shown = visitor.player.result, Shown(visitor.view.get("level", LEVEL), solution, by_share)
+    run, shown = (
+        visitor.player.result,
+        Shown(visitor.view.get("level", LEVEL), solution, by_share, bool(visitor.view.get("inverted"))),
+    )
     with st.popover("Download", icon=":material/download:", disabled=run is None):
         if run is None:
             return

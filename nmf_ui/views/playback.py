@@ -1,6 +1,7 @@
 """The live view of a run, and the buttons that drive it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,9 +10,11 @@ import streamlit as st
 
 import nmf_core as nmf
 from nmf_core import naming
+from nmf_core.dataset import Array
 from nmf_core.methods.gibbs.store import warmup
 from nmf_ui import board, engine, places, widgets
 from nmf_ui.charts import components, traces
+from nmf_ui.charts.comparison import order_like
 from nmf_ui.charts.figure import Figure
 from nmf_ui.runtime.player import Player, Snapshot
 from nmf_ui.state.screen import Feed, Frame
@@ -83,14 +86,19 @@ def _traces(player: Player, steps: int) -> dict[str, Figure]:
     return figures
 
 
-def factors(player: Player, shown: Snapshot | None, aspect: float = 1.25, title: str = "Bases") -> dict[str, Figure]:
+def factors(
+    player: Player, shown: Snapshot | None, aspect: float = 1.25, title: str = "Bases", like: Array | None = None
+) -> dict[str, Figure]:
+    """With ``like``, each basis takes the number and the colour of its match among those."""
     data, run = player.setup.data, player.run
     if shown is None or run is None:
         return {"bases": components.samples(data, aspect=aspect, most=20)}
     if run.solver.samples and shown.steps:
         title += ": posterior means" if shown.is_mean else ": the first chain's draw"
     parts = naming.components(data, run.settings, shown.bases)
-    figures = {"bases": components.bases(data, shown.bases, parts, title=title, aspect=aspect)}
+    order = np.arange(len(parts)) if like is None else order_like(shown.bases, like)
+    placed = [replace(parts[own], index=k) for k, own in enumerate(order)]
+    figures = {"bases": components.bases(data, shown.bases[order], placed, title=title, aspect=aspect)}
     if shown.weights is not None:
         figures["maps"] = components.maps(data, shown.weights, parts, 2 * aspect)
     return figures

@@ -18,6 +18,11 @@ from nmf_ui.views import sources
 from nmf_ui.widgets import plain
 
 _FOR_IMAGES = ("resize", "normalise", "drop_samples")
+_SUGGESTIONS = {
+    "image_shape": "Show the samples as images",
+    "map_shape": "Show the spectra as a map",
+    "stack": "Unmix its channels",
+}
 _MOST_LISTED = 2000  # samples in the list to choose from; more are clicked or typed
 
 
@@ -43,28 +48,47 @@ def offers(visitor: Visitor) -> None:
             st.markdown(plain(note), width="content")
             widgets.button("Fit them after all", partial(visitor.refit, spikes="keep"), type="tertiary")
     if isinstance(source, Upload) and (suggested := visitor.setup.prepared.raw.source.get("suggested")):
-        label = "Show the samples as images" if "image_shape" in suggested else "Show the spectra as a map"
-        widgets.button(label, partial(sources.read, visitor, Upload(source.files, {**source.options, **suggested})))
+        widgets.button(
+            _SUGGESTIONS[next(iter(suggested))],
+            partial(sources.read, visitor, Upload(source.files, {**source.options, **suggested})),
+        )
     if len(data.matrix) == 1:
-        advice = "or cut this image into patches" if data.image_shape else "such as a folder of spectra"
-        st.info(f"NMF compares samples, and here is only one. Select several files together, {advice}.")
-        if data.image_shape and isinstance(source, Upload) and min(data.image_shape[:2]) >= 32:
-            patches = Upload(source.files, {**source.options, "patch": 16})
-            widgets.button("Cut it into 16 × 16 patches", partial(sources.read, visitor, patches))
+        _offer_for_one_sample(visitor)
+    if data.is_colours and not data.preparation:
+        stains = partial(visitor.change, "Preparing the data…", changes.as_stains, nbytes=data.matrix.nbytes)
+        widgets.button("Use optical density, for a stained slide", stains)
     if size := prepare.proposed_size(data):
         st.info("These images are large, so fitting will be slow.", icon=":material/photo_size_select_large:")
         widgets.button(f"Reduce them to {size} pixels a side", partial(_add, visitor, {"step": "resize", "size": size}))
 
 
+def _offer_for_one_sample(visitor: Visitor) -> None:
+    shape, source = visitor.setup.data.image_shape, visitor.experiment.source
+    advice = "or take this picture apart" if shape else "such as a folder of spectra"
+    st.info(f"NMF compares samples, and here is only one. Select several files together, {advice}.")
+    if not (shape and isinstance(source, Upload)):
+        return
+    ways = {"Unmix its colours": {"stack": "cube"}} if len(shape) == 3 else {}
+    with st.container(horizontal=True):
+        for label, options in (
+            ways | ({"Cut it into 16 × 16 patches": {"patch": 16}} if min(shape[:2]) >= 32 else {})
+        ).items():
+            widgets.button(label, partial(sources.read, visitor, Upload(source.files, {**source.options, **options})))
+
+
+def _suits(step: str, data: nmf.Dataset) -> bool:
+    """A region is drawn on the Bases page, and named variables are left out in the reading."""
+    if data.image_shape:
+        return step in _FOR_IMAGES
+    if step in ("resize", "optical_density"):
+        return bool(data.map_shape)
+    return step != "mask_region" and not (data.feature_names and step in references.CHANNEL_STEPS)
+
+
 def steps(visitor: Visitor) -> None:
     """The form for the next step, and those applied. The form is the entry's, so it is empty again after Apply."""
     entry, data = visitor.entry, visitor.setup.data
-    offered = {
-        name: label
-        for name, label in labels.STEPS.items()
-        if (name in _FOR_IMAGES if data.image_shape else name != "resize" or data.map_shape)
-        and not (data.feature_names and name in references.CHANNEL_STEPS)  # the reading leaves columns out
-    }
+    offered = {name: label for name, label in labels.STEPS.items() if _suits(name, data)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = widgets.choice(
             st.selectbox,

@@ -18,7 +18,7 @@ from nmf_ui.views import knowledge, playback, studies
 
 def start_race(visitor: Visitor) -> None:
     if not visitor.experiment.with_settings(method="mu").refused:
-        visitor.start(Race(visitor.setup))
+        visitor.start(Race(visitor.setup, visitor.named))
     visitor.view["comparison"] = "race"
 
 
@@ -43,7 +43,9 @@ def race(visitor: Visitor) -> None:
         widgets.button("Stop", shown.stop if shown else None, disabled=not going)
         players = shown.players if shown and not going and not shown.error else []
         widgets.button("Keep both", partial(_keep, visitor, players), disabled=not players)
-        st.caption("Both use the Fit page's data and settings. Playback is slowed; the seconds count computing only.")
+        st.caption(
+            "Both use the Fit page's settings, and MU's colours. Playback is slowed; the seconds count computing only."
+        )
     if shown is None:
         studies.point_to_earlier(visitor, Race)
         return
@@ -54,11 +56,13 @@ def race(visitor: Visitor) -> None:
 
 
 def _frame(shown: Race, _at: int | None) -> Frame:
-    running, figures, names, lines = shown.state == "running", {}, [], []
+    running, figures, names, lines, anchor = shown.state == "running", {}, [], [], None
     for player in shown.players:
         method, snapshots = player.setup.experiment["method"], player.snapshots
         names.append(METHODS[method])
-        figures[method] = playback.factors(player, snapshots[-1] if snapshots else None, 2.6, names[-1])["bases"]
+        latest = snapshots[-1] if snapshots else None
+        figures[method] = playback.factors(player, latest, 2.6, names[-1], anchor)["bases"]
+        anchor = latest.bases if latest else None
         lines.append(progress_of(player.run, player.trace) if player.run and player.trace else (np.zeros(0),) * 2)
     status = " · ".join(f"{name}: {_state(player)}" for name, player in zip(names, shown.players, strict=True))
     errors, seconds = zip(*lines, strict=True)

@@ -1,7 +1,7 @@
-"""Which rank scan, sweep or race to show: only one that the present experiment would give again."""
+"""Which rank scan, search or race to show: only one that the present experiment would give again."""
 
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -19,14 +19,14 @@ def applicable(visitor: Visitor, kind: type[S]) -> list[S]:
     return [study for study in reversed(visitor.studies(kind)) if study.applies_to(visitor.setup)]
 
 
-def chosen(visitor: Visitor, kind: type[S]) -> S | None:
+def chosen(visitor: Visitor, kind: type[S], **options: Any) -> S | None:
     """The newest, with a list of the others if there are any. A new one becomes the choice."""
     found = applicable(visitor, kind)
     if len(found) < 2:
         return next(iter(found), None)
     names = {study.jobs[0].number: f"{len(found) - i}. {study} ({study.state})" for i, study in enumerate(found)}
     bound = widgets.slot(visitor.view, f"{kind.noun} up to {max(names)}")
-    number = widgets.choice(st.selectbox, f"The {kind.noun} to show", bound, names, width=300)
+    number = widgets.choice(st.selectbox, f"The {kind.noun} to show", bound, names, width=300, **options)
     return found[list(names).index(number)]
 
 

@@ -10,6 +10,7 @@ import nmf_core as nmf
 from tests.browser.inputs import write_spectra
 
 
+@pytest.mark.slow
 def test_the_picker_names_the_data_after_a_detour(visit):
     tab = visit("/fit").settle()
     tab.go("Data")
@@ -22,6 +23,7 @@ def test_the_picker_names_the_data_after_a_detour(visit):
         assert tab.settle().field("Data").input_value() == "Toy matrix"
 
 
+@pytest.mark.slow
 def test_the_level_and_the_band_outlast_longer_runs_refits_and_other_solutions(visit, tmp_path):
     data, noise = nmf.example("digits").matrix[:300], np.random.default_rng(0).normal(size=(300, 64))
     tab = visit("/data?method=gibbs&rank=12&max_iter=250").settle()
@@ -74,6 +76,7 @@ def test_a_sample_is_chosen_by_clicking_and_a_double_click_drops_it_alone(visit,
     tab.settle().see("The matrix is 5 × 30")
 
 
+@pytest.mark.slow
 def test_the_fit_page_waits_for_a_slow_step(visit):
     tab = visit("/data?data=mixtures&data_samples=2000&data_features=2000&method=hals&max_iter=3").settle()
     tab.select("Prepare the data", "Remove a baseline")
@@ -112,6 +115,7 @@ def test_zoom_does_not_pass_to_other_data(visit):
 
 
 @pytest.mark.parametrize("way_back", ["reset", "scrub", "setting"])
+@pytest.mark.slow
 def test_the_way_back_from_step_1000_draws_few_ticks(visit, way_back):
     tab = visit("/fit?data=raman&tol=0.0").settle()
     tab.choose("Full speed")
@@ -134,6 +138,7 @@ def test_the_way_back_from_step_1000_draws_few_ticks(visit, way_back):
     ("file", "method", "options"),
     [("orl_faces/orl_faces.zip", "mu", {"rank": 6, "max_iter": 200}), ("carbs/mixtures.csv", "gibbs", {"rank": 3})],
 )
+@pytest.mark.slow
 def test_real_data_from_upload_to_downloads(visit, real_data, tmp_path, file, method, options):
     tab = visit(f"/data?method={method}" + "&max_iter=200" * (method == "mu")).settle()
     tab.upload(real_data / file)

@@ -64,6 +64,7 @@ def test_no_outside_host_is_contacted_when_hosting_or_behind_a_proxy(installed, 
             assert "OUTSIDE" not in server.log
 
 
+@pytest.mark.slow
 def test_the_first_start_compiles_and_no_compiler_outlives_the_server(browser, installed, tmp_path):
     with installed(NUMBA_CACHE_DIR=str(tmp_path)) as server:
         tab = serving.Tab(browser, f"{server.url}/fit?data=raman&method=gibbs")

@@ -129,10 +129,10 @@ def test_names_stay_text(visit, tmp_path):
 def test_downloads_and_opening_a_saved_run(visit, tmp_path):
     tab = visit("/bases?data=parts&method=gibbs&max_iter=300")
     tab.click("Fit now")
-    tab.plot("shares")
+    tab.plot("focus")
     with tab.page.expect_download() as picture:
-        tab.plot("shares").hover()
-        tab.plot("shares").locator("[data-title='Download as PNG']").click()
+        tab.plot("focus").hover()
+        tab.plot("focus").locator("[data-title='Download as PNG']").click()
     assert Image.open(picture.value.path()).format == "PNG"
     tab.click("Download")
     for label in ("Bases (PNG)", "Bands of the bases", "Draws for ArviZ", "Python script", "The whole run"):
@@ -148,6 +148,7 @@ def test_downloads_and_opening_a_saved_run(visit, tmp_path):
     other.see("Sweep 300")
 
 
+@pytest.mark.slow
 def test_one_of_each_real_format_reaches_a_fit(visit, real_data):
     tab = visit("/data?data=toy&method=hals&rank=2&max_iter=10")
     cases = [

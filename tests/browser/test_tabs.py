@@ -27,6 +27,7 @@ def test_a_duplicate_starts_as_a_copy_and_then_goes_its_own_way(visit, tmp_path)
     original.see("Finished")
 
 
+@pytest.mark.slow
 def test_two_links_from_one_tab_each_open_their_own_upload(visit, tmp_path):
     tab = visit("/data")
     links = [with_upload(tab, tmp_path / name).page.url for name in ("first.csv", "second.csv")]
@@ -34,6 +35,7 @@ def test_two_links_from_one_tab_each_open_their_own_upload(visit, tmp_path):
     assert [other.title.split()[0] for other in (*opened, tab)] == ["first.csv", "second.csv", "second.csv"]
 
 
+@pytest.mark.slow
 def test_closing_a_duplicate_leaves_the_original_running(visit):
     original = visit(ENDLESS)
     original.click("Play")
@@ -56,6 +58,7 @@ def test_a_refresh_in_the_middle_of_a_page_change_keeps_the_upload(visit, tmp_pa
     assert all("tab=" in url for url in seen)
 
 
+@pytest.mark.slow
 def test_a_page_says_that_the_network_is_cut_and_catches_up_after_15_s(visit, relay):
     ends, goes_on = visit(f"{relay.url}/fit?data=toy&max_iter=200&tol=0.0"), visit(relay.url + ENDLESS)
     for tab in (goes_on.settle(), ends.settle()):
@@ -72,6 +75,7 @@ def test_a_page_says_that_the_network_is_cut_and_catches_up_after_15_s(visit, re
         assert not tab.page.get_by_text("No connection to the server").count()
 
 
+@pytest.mark.slow
 def test_after_a_restart_the_page_says_so_and_rebuilds_what_the_address_holds(browser, installed, tmp_path):
     with installed() as server:
         tab = serving.Tab(browser, f"{server.url}/fit?data=raman&rank=4&tol=0.0&max_iter=1000000")
@@ -102,6 +106,7 @@ def test_charts_come_back_after_a_script_has_failed_to_load(visit, server, scrip
     tab.errors.clear()
 
 
+@pytest.mark.slow
 def test_back_leaves_the_app_from_its_root(visit, server):
     tab = visit("/_stcore/health")
     tab.page.goto(server.url)

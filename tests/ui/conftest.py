@@ -74,6 +74,13 @@ class App:
         self.visitor.view[name] = value
         return self.run()
 
+    def press(self, board, figure, **event):
+        """A click, a key or a drag on a linked chart. Returns the board's answer."""
+        answer = self.visitor.screen.answers[board]
+        frame = answer({"subject": answer(None)["subject"], "figure": figure, **event})
+        self.run()
+        return frame
+
     def upload(self, *files, label="Your files"):
         return self.set(
             "file_uploader", label, [(name, content, "application/octet-stream") for name, content in files]

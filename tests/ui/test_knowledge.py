@@ -36,10 +36,10 @@ def test_a_method_that_cannot_use_the_knowledge_says_so_everywhere_and_offers_on
     assert page.click("Fit with HALS").settle().result.settings.unimodal
     assert "The data contradict profiles with one maximum" in page.test.warning[0].value
     assert app("fit", **page.link).value("toggle", "Each profile")
-    page.go("compare").view("comparison", "sweep").set("selectbox", "Setting to sweep", "Method")
-    assert "Multiplicative updates" not in page.value("multiselect", "Values")
+    page.go("compare").view("comparison", "search").set("selectbox", "Setting", "Method")
+    assert "Multiplicative updates" not in page.value("multiselect", "Method: values")
     assert not page.view("comparison", "race").click("Race without that").settle().test.error
-    assert not page.go("rank").set("number_input", "To rank", 2).click("Scan").settle().test.error
+    assert not page.go("rank").set("text_input", "Ranks", "1 to 2").click("Scan").settle().test.error
 
 
 def test_amounts_typed_uploaded_or_from_a_label_give_the_same_run(app):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 
 import nmf_core as nmf
 from nmf_ui.charts import components
+from nmf_ui.charts.figure import colour
 from nmf_ui.views import downloads
 from tests.ui.files import MIXTURES, PURE, REFERENCES
 
@@ -32,7 +34,7 @@ def test_legends_and_tables_have_the_same_names_in_the_same_order(app, use, by_s
     live = legend(page.upload(REFERENCES, label="References").settle().figures["fit"]["bases"])
     page.go("bases").set("toggle", "Largest first", by_share)
     header = rows(download(page, "Weights (CSV)", by_share=by_share))[0][1:]
-    assert legend(page.figures["overview"]["weights"]) == header
+    assert legend(page.figures["inspector"]["weights"]) == header
     assert live[:3] == sorted(header)
     assert all(name in " ".join(header) for name in PURE)
     assert use == "hold" or sorted(live[3:]) == sorted(PURE)
@@ -41,7 +43,9 @@ def test_legends_and_tables_have_the_same_names_in_the_same_order(app, use, by_s
 @pytest.mark.parametrize("by_share", [False, True])
 def test_a_gallery_is_labelled_and_ordered_as_on_the_page(app, by_share):
     page = app("fit", data="parts", method="hals").fit().go("bases").set("toggle", "Largest first", by_share)
-    numbers = page.figures["overview"]["shares"]["data"][0]["x"]
+    numbers = [
+        int(re.search(r"> (\d+) ·", label)[1]) for label in page.figures["inspector"]["bases"]["data"][1]["text"]
+    ]
     picture = Image.open(io.BytesIO(download(page, "Bases (PNG)", by_share=by_share)))
     assert picture.text["Description"].splitlines() == [f"Component {number}" for number in numbers]
     assert (numbers == sorted(numbers)) != by_share
@@ -73,13 +77,13 @@ def test_a_doubtful_result_is_marked_wherever_it_shows(app):
 def test_no_component_is_left_out_without_a_word(app):
     page = app("fit", data="mixtures", method="hals", max_iter="10").fit().click("Keep")
     page.set("number_input", "Rank", 25).settle().click("Keep").go("bases")
-    assert len(page.figures["overview"]["weights"]["data"]) == 25
-    page.go("compare")
-    drawn = []
-    for part in page.widget("selectbox", "Components").options:
-        page.set("selectbox", "Components", part)
-        drawn += [name for figure in page.figures["matched"].values() for name in legend(figure)]
-    assert sorted(drawn) == sorted(f"Run {run}: {k + 1}" for run, rank in ((1, 3), (2, 25)) for k in range(rank))
+    assert len(page.figures["inspector"]["weights"]["data"]) == 25
+    small, large = page.go("compare").figures["matched"].values()
+    colours = [
+        [own["line"]["color"] for own in run["data"] if own["line"]["dash"] == "solid"] for run in (small, large)
+    ]
+    places = nmf.match(*(run.bases for run in page.visitor.history.kept))[0]
+    assert colours == [[colour(k) for k in places], [colour(k) for k in range(25)]]
 
 
 def test_a_chart_that_cannot_hold_all_components_says_so():

@@ -15,8 +15,8 @@ def test_every_page_draws_every_built_in_set(app, name):
     page = app("data", data=name, method="gibbs", max_iter="250")
     assert nmf.EXAMPLES[name].credit[:25] in page.text
     page.fit().go("bases")
-    assert {"shares", "weights"} <= set(page.figures["overview"])
-    assert "rest" in page.view("bases view", "one").figures["sample"]
+    assert {"bases", "focus", "detail"} <= set(page.figures["inspector"])
+    assert "worst" in page.view("bases view", "worst").figures["inspector"]
     page.go("uncertainty").settle()
     assert "provisional" in page.text or "The chains agree" in page.text
     page.set("toggle", "Point estimate", True).settle().set("slider", "Flip", 50)
@@ -26,7 +26,7 @@ def test_every_page_draws_every_built_in_set(app, name):
 
 @pytest.mark.parametrize(
     ("page", "button"),
-    [("bases", "Fit now"), ("uncertainty", "Fit now"), ("compare", "Race"), ("rank", "Scan")],
+    [("bases", "Fit now"), ("uncertainty", "Fit now"), ("compare", "Race")],
 )
 def test_an_empty_page_says_why_and_one_click_fills_it(app, page, button):
     shown = app(page, data="toy")
@@ -108,11 +108,11 @@ def test_known_spectra_and_a_saved_run(app):
     other = app("data").upload(("run.nmf", file.getvalue())).go("fit").settle()
     assert (other.value("radio", "Method"), len(other.visitor.setup.known.matrix)) == ("HALS", 1)
     np.testing.assert_array_equal(other.visitor.player.run.bases, run.bases)
-    assert other.go("data").go("bases").figures["overview"]
+    assert other.go("data").go("bases").figures["inspector"]
 
 
 @pytest.mark.parametrize("data", ["mixtures", "parts"])
-def test_keeping_racing_and_sweeping(app, data):
+def test_keeping_racing_and_searching(app, data):
     page = app("fit", data=data, method="hals").fit().click("Keep")
     assert page.widget("button", "Kept as run 1").disabled
     page.go("compare").view("comparison", "race").click("Race").settle().click("Keep both").view("comparison", "kept")
@@ -120,23 +120,22 @@ def test_keeping_racing_and_sweeping(app, data):
     assert shown["Method"].tolist() == ["HALS", "Multiplicative updates", "Bayesian (Gibbs)"]
     assert "Seed" not in shown
     assert (shown["Angle to reference (°)"] < 30).all()
-    page.view("comparison", "sweep").click("Run the sweep").settle()
-    assert "stability" in page.figures["sweep"]
-    page.set("selectbox", "Setting to sweep", "Rank").click("Run the sweep").settle()
-    assert page.test.dataframe[0].value["Relative error (%)"].is_monotonic_decreasing
+    page.view("comparison", "search").set("text_input", "Rank: values", "1 to 3").click("Search").settle()
+    assert page.test.dataframe[0].value["Relative error (%)"][:3].is_monotonic_decreasing
 
 
 def test_a_rank_is_recommended_and_applied(app):
-    page = app("rank", data="toy", data_noise="0.1", rank="1").set("number_input", "To rank", 4).click("Scan").settle()
+    page = (
+        app("rank", data="toy", data_noise="0.1", rank="1").set("text_input", "Ranks", "1 to 4").click("Scan").settle()
+    )
     assert page.click("Use rank 3").visitor.experiment["rank"] == 3
 
 
 def test_names_stay_text_in_every_chart(app):
     names = ["=1+1", "<b>x</b>", "![](x)", "<img src=x>"]
     page = app("data", method="gibbs", max_iter="50").upload(("<i>n.csv", table(SPECTRA.matrix[:4], names)))
-    page.fit().click("Keep").go("bases").view("bases view", "one").set("selectbox", "Sample", names[1]).go(
-        "uncertainty"
-    ).settle().go("compare")
+    page.fit().go("bases").set("text_input", "Name", "<i>k").go("fit").click("Keep").go("bases")
+    page.view("bases view", "worst").go("uncertainty").settle().go("compare")
     drawn = json.dumps(json.loads(to_json(page.figures)))
     assert "&lt;b&gt;x" in drawn
     assert not any(markup in drawn for markup in ("<b>x", "<img", "<i>"))

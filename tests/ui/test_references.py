@@ -65,7 +65,8 @@ def test_the_rank_follows_their_number_until_a_lower_one_is_chosen(app):
     two_parts = SPECTRA.truth.weights[:, :2] @ TRUE[:2] + np.random.default_rng(0).normal(0, 0.003, (12, 60))
     page = give_references(app("data", method="hals").upload(("two.csv", table(two_parts))))
     assert page.value("number_input", "Rank") == 3
-    page.go("rank").set("number_input", "To rank", 3).click("Scan").settle()
+    assert "from 3 to" in page.go("rank").set("text_input", "Ranks", "1 to 3").click("Scan").text
+    page.set("text_input", "Ranks", "3").click("Scan").settle()
     assert not page.offers("Use rank 2")
     assert page.visitor.studies(Scan)[0].result.scores[0].rank == 3
     assert set(page.go("fit").set("number_input", "Rank", 2).settle().result.settings.use_only) == {0, 1}

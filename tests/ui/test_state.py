@@ -11,7 +11,7 @@ import nmf_core as nmf
 from nmf_core import prepare
 from nmf_ui import places
 from nmf_ui.state import picks
-from nmf_ui.state.studies import Race, Scan, Sweep
+from nmf_ui.state.studies import Race, Scan, Search
 from tests.ui.files import MIXTURES, SPECTRA, saved, table
 
 DISPUTED = {"data": "digits", "method": "gibbs", "max_iter": "300"}
@@ -75,14 +75,14 @@ def test_a_chosen_solution_stays_with_its_run(app):
 
 @pytest.mark.parametrize(
     ("kind", "where", "start"),
-    [(Race, "race", "Race"), (Sweep, "sweep", "Run the sweep"), (Scan, None, "Scan")],
+    [(Race, "race", "Race"), (Search, "search", "Search"), (Scan, None, "Scan")],
 )
 def test_a_study_is_shown_only_for_its_own_experiment(app, kind, where, start):
     name = "compare" if where else "rank"
     page = app(name, data="toy", max_iter="40").view("comparison", where).click(start).settle()
     page.go("data").set("select_slider", "Noise", "0.5").figures.clear()
     assert "not shown, since it was made with Data: Toy matrix" in page.go(name).text
-    assert not page.figures
+    assert set(page.figures) <= {"singular"}
     assert "not shown" not in page.click("Go back to it").text
     assert page.figures
     assert [study.state for study in page.visitor.studies(kind)] == ["done"]
@@ -90,7 +90,7 @@ def test_a_study_is_shown_only_for_its_own_experiment(app, kind, where, start):
 
 @pytest.mark.parametrize(
     ("name", "where", "start", "stop"),
-    [("compare", "race", "Race", "Stop"), ("compare", "sweep", "Run the", "Cancel"), ("rank", None, "Scan", "Cancel")],
+    [("compare", "race", "Race", "Stop"), ("compare", "search", "Search", "Cancel"), ("rank", None, "Scan", "Cancel")],
 )
 def test_a_stopped_study_says_so(app, name, where, start, stop):
     page = app(name, data="indian_pines", tol="0.0", max_iter="1000000").view("comparison", where)
@@ -100,11 +100,11 @@ def test_a_stopped_study_says_so(app, name, where, start, stop):
     assert not page.offers("Use rank")
 
 
-def test_a_sweep_from_a_large_seed_runs_eight_seeds(app):
-    page = app("compare", data="toy", seed="20240101", max_iter="20").view("comparison", "sweep")
-    [sweep] = page.click("Run the sweep").settle().visitor.studies(Sweep)
-    assert page.value("multiselect", "Values") == [str(20240101 + i) for i in range(8)]
-    assert len({run.bases.tobytes() for run in sweep.results}) == 8
+def test_a_search_from_a_large_seed_runs_five_seeds(app):
+    page = app("compare", data="toy", seed="20240101", max_iter="20").view("comparison", "search")
+    [search] = page.set("selectbox", "Setting", "Seed").click("Search").settle().visitor.studies(Search)
+    assert page.value("text_input", "Seed: values") == "20240101 to 20240105"
+    assert len({trial.bases.tobytes() for trial in search.cells[0]}) == 5
 
 
 CHANGES = {
@@ -174,13 +174,3 @@ def test_two_fields_of_one_name_keep_their_own_values(app):
         app("data").upload(("a.png", file.getvalue()), ("b.png", file.getvalue())).set("selectbox", "Prepare", "Resize")
     )
     assert page.set("text_input", "Reduce images", "16").click("Read again").data.image_shape == (16, 12)
-
-
-def test_a_seed_sweep_numbers_components_alike_in_both_charts(app):
-    page = app("compare", data="mixtures", max_iter="50").view("comparison", "sweep").click("Run the sweep").settle()
-    runs = page.visitor.studies(Sweep)[0].results
-    best = min(runs, key=lambda run: run.measures["Relative error (%)"])
-    for place, run in enumerate(run for run in runs if run is not best):
-        page.set("select_slider", "Seed", str(run.number - 1))
-        drawn = [column["y"][place] for column in page.figures["sweep"]["stability"]["data"]]
-        np.testing.assert_allclose(drawn, nmf.match(best.bases, run.bases)[2])

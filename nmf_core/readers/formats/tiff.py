@@ -89,7 +89,7 @@ def _of_series(series: Any) -> _Stack:
         limits.check_entries(series.size, "The stack")
         count, stored = series.size // page.size, lambda: series.asarray().reshape(-1, page.size)
     named = {_AXES[axis]: n for axis, n in zip(series.axes, series.shape, strict=True) if axis in _AXES and n > 1}
-    is_named = len(named) > 1 and math.prod(named.values()) == count * page.imagedepth
+    is_named = named and math.prod(named.values()) == count * page.imagedepth
     return _Stack(page, named if is_named else _planes(count * page.imagedepth), stored)
 
 

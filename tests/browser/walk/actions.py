@@ -13,6 +13,9 @@ _TYPED = {
     "Or type names": ["", "3 to 6", "s2 to s4", "nobody"],
     "Sample = amount": ["", "1 = 0.4; 2 = 0.1; 3 = 0.7", "s1 = 0.4; s2 to s3 = 0", "s1: much"],
     "Samples in each run": ["", "4", "6, 6", "7"],
+    "Ranks": ["1 to 3", "2, 4", "3", "0", "some"],
+    "Rank: values": ["1 to 3", "2, 4", "900", ""],
+    "Name": ["", "salt", "<b>x</b>", "=1+1"],
     "Seed": ["0", "1", "20240101"],
     "Samples": ["10", "25", "60"],
     "Channels": ["10", "50", "120"],
@@ -38,6 +41,7 @@ def write_files(folder):
     ]
     frames[0].save(folder / "stack.tif", save_all=True, append_images=frames[1:])
     frames[0].resize((48, 48)).save(folder / "single.png")
+    Image.merge("RGB", frames[:3]).save(folder / "colours.png")
     (folder / "broken.png").write_bytes(b"\x89PNG\r\n\x1a\n nonsense")
     (folder / "doubt.txt").write_text("400\t1,234\t2,000\n401\t2,345\t3,000\n402\t1,111\t4,000\n")
     nmf.fit(mixtures, 2, "gibbs", max_iter=60, prior_strength=3, known=mixtures.truth.bases[:1]).save(
@@ -55,7 +59,7 @@ def write_files(folder):
     data += [folder / name for name in ("mix.csv", "stack.tif", "single.png", "broken.png", "doubt.txt", "saved.nmf")]
     errors = write_spectra(folder / "mix_errors.csv", matrix=0.02 + 0.05 * np.abs(mixtures.matrix))
     data.append([folder / "mix.csv", errors])
-    data += [[folder / "mix.csv", folder / "single.png"], folder / "map.wdf"]
+    data += [[folder / "mix.csv", folder / "single.png"], folder / "map.wdf", folder / "colours.png"]
     (folder / "map.wdf").write_bytes(vendors.wdf(mixtures.matrix.reshape(3, 4, 80)).getvalue())
     pure = write_spectra(folder / "pure.csv", ["salt", "sugar", "sand"], mixtures.truth.bases)
     (amounts := folder / "amounts.csv").write_text("sample,salt,chalk\ns0,0.5,0.1\ns1,0.2,\ns5,0.9,0.4\n")
@@ -141,7 +145,7 @@ def upload(walk, element, control):
 
 
 def chart(walk, element, control):
-    """A click, or a drag that zooms."""
+    """A click, or a drag that zooms or draws a region."""
     area, mouse = element.locator(".nsewdrag").first, walk.tab.page.mouse
     area.scroll_into_view_if_needed()
     if box := area.bounding_box():
@@ -153,7 +157,9 @@ def chart(walk, element, control):
         mouse.down()
         mouse.move(x + reach, y + reach, steps=3)
         mouse.up()
-        walk.tab.page.keyboard.press(walk.random.choice(["Shift", "ArrowLeft", "ArrowDown", "PageDown"]))
+        walk.tab.page.keyboard.press(
+            walk.random.choice(["Shift", "ArrowLeft", "ArrowDown", "Shift+ArrowRight", "PageDown"])
+        )
 
 
 def scrub(walk, element, control):

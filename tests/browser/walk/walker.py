@@ -20,6 +20,7 @@ _LASTING = {
     "Ambiguity band",
     "Subtract the estimate",
     "Largest first",
+    "Invert for print",
     "Full speed",
     "Also chart the KKT residual",
 }

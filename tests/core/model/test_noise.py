@@ -132,6 +132,7 @@ def test_errors_spikes_and_the_chosen_loss_are_saved():
         np.testing.assert_array_equal(again.advance(20).bases, run.advance(20).bases)
 
 
+@pytest.mark.slow
 def test_the_particle_in_the_eds_map_is_one_component(real_data):
     data = nmf.read(real_data / "eds_map/eds_map.npz")
     run = nmf.fit(data, 3, max_iter=200)

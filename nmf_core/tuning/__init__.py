@@ -1,0 +1,1 @@
+"""Choosing settings by what matters: scores for any factorisation, baselines, and a search over a grid."""
