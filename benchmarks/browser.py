@@ -28,7 +28,7 @@ _WATCH = """() => {
 _SHOWN = "text => document.querySelector('[data-testid=stMain]')?.textContent.includes(text)"
 
 
-def _open(browser: Any, url: str) -> Tab:
+def watched(browser: Any, url: str) -> Tab:
     tab = Tab(browser, url)
     tab.page.locator(".nmf-board[data-frames], [data-testid=stAlert]").first.wait_for()
     tab.page.evaluate(_WATCH)
@@ -36,7 +36,7 @@ def _open(browser: Any, url: str) -> Tab:
     return tab
 
 
-def _delay(tab: Tab, act: Callable[[], Any], when: str = "true", last: bool = False) -> float:
+def delay(tab: Tab, act: Callable[[], Any], when: str = "true", last: bool = False) -> float:
     """Seconds from an action to the first (or last) drawing whose ``steps`` meet the condition."""
     act()
     tab.page.wait_for_function(f"drawn.some(([, steps]) => {when})", polling=50)
@@ -66,14 +66,14 @@ def _live(browser: Any, url: str) -> None:
     first, rates, changes = [], [], []
     for name in nmf.EXAMPLES:
         for method in ("mu", "gibbs"):
-            tab = _open(browser, f"{url}/fit?data={name}&method={method}&tol=0.0")
-            first.append(_delay(tab, partial(tab.click, "Play"), "steps > 0"))
+            tab = watched(browser, f"{url}/fit?data={name}&method={method}&tol=0.0")
+            first.append(delay(tab, partial(tab.click, "Play"), "steps > 0"))
             tab.page.wait_for_timeout(2000)
             rates.append(
                 tab.page.evaluate("new Set(drawn.map(d => d[1])).size * 1000 / (drawn.at(-1)[0] - drawn[0][0])")
             )
             changes.append(
-                _delay(tab, tab.page.get_by_test_id("stNumberInputStepUp").first.click, "steps !== '' && steps < 15")
+                delay(tab, tab.page.get_by_test_id("stNumberInputStepUp").first.click, "steps !== '' && steps < 15")
             )
             tab.click("Pause")
             tab.context.close()
@@ -90,17 +90,17 @@ def _live(browser: Any, url: str) -> None:
 
 def _lessons(browser: Any, url: str) -> None:
     for name in lessons.catalogue():
-        tab = _open(browser, f"{url}/learn?lesson={name}")
+        tab = watched(browser, f"{url}/learn?lesson={name}")
         sliders = tab.page.get_by_test_id("stSlider").get_by_role("slider")
-        times = [_delay(tab, partial(sliders.last.press, "ArrowRight")) for _ in range(2 if sliders.count() else 0)]
+        times = [delay(tab, partial(sliders.last.press, "ArrowRight")) for _ in range(2 if sliders.count() else 0)]
         step = tab.page.locator(".nmf-scrub:visible").get_by_role("button", name="Step")
-        film = f"its Step {duration(_delay(tab, step.click))}" if step.count() else ""
+        film = f"its Step {duration(delay(tab, step.click))}" if step.count() else ""
         row(f"Lesson `{name}` answers a slider", duration(max(times)) if times else "has none", film)
         tab.context.close()
 
 
 def _large(browser: Any, url: str, label: str, path: Path, rank: int) -> None:
-    tab = _open(browser, f"{url}/data?data=faces&method=gibbs&rank={rank}&max_iter=300")
+    tab = watched(browser, f"{url}/data?data=faces&method=gibbs&rank={rank}&max_iter=300")
     seconds, _ = timed(
         lambda: (tab.upload(path), tab.see("Not read as you meant"), tab.page.wait_for_function("drawn.length"))
     )
@@ -108,16 +108,16 @@ def _large(browser: Any, url: str, label: str, path: Path, rank: int) -> None:
     tab.go("Bases")
     tab.click("Fit now")
     tab.plot("focus")
-    times = {page: _delay(tab, partial(tab.go, page), last=True) for page in ("Fit", "Uncertainty", "Bases", "Data")}
+    times = {page: delay(tab, partial(tab.go, page), last=True) for page in ("Fit", "Uncertainty", "Bases", "Data")}
     row(f"Pages after a Gibbs run, {label}", "; ".join(f"{page} {duration(t)}" for page, t in times.items()))
     tab.context.close()
 
 
 def _full_speed(browser: Any, url: str, name: str, method: str, steps: int) -> None:
-    tab = _open(browser, f"{url}/fit?data={name}&method={method}&tol=0.0&max_iter={steps}")
+    tab = watched(browser, f"{url}/fit?data={name}&method={method}&tol=0.0&max_iter={steps}")
     tab.choose("Full speed")
     tab.page.wait_for_timeout(500)
-    app = _delay(tab, partial(tab.click, "Play"), f"steps == {steps}")
+    app = delay(tab, partial(tab.click, "Play"), f"steps == {steps}")
     tab.context.close()
     library = timed(partial(nmf.fit, nmf.example(name), nmf.EXAMPLES[name].rank, method, tol=0, max_iter=steps))[0]
     versus(f"Full speed in the app, `{method}`, {name}, {steps:,} steps", app, "the library", library)
@@ -129,7 +129,7 @@ def main() -> None:
     with chromium() as browser, tempfile.TemporaryDirectory() as folder:
         _starts(browser)
         with serve() as server:
-            _open(browser, f"{server.url}/learn?lesson=rank").context.close()
+            watched(browser, f"{server.url}/learn?lesson=rank").context.close()
             _live(browser, server.url)
             _lessons(browser, server.url)
             np.save(cube := Path(folder, "cube.npy"), synthetic.mixtures(100_000, 60).matrix.reshape(250, 400, 60))

@@ -8,6 +8,7 @@ from nmf_core.dataset import Array, Dataset
 from nmf_core.model import without
 
 _MOST_SHORT, _MOST_LONG = 800, 12_000  # lines of each side that are looked at, which keeps it under a second
+_FEW = 24  # values, of which half may well be signal
 _MOST_REFILLED = 25  # the rank of the fit that fills gaps
 
 
@@ -60,11 +61,17 @@ def singular(data: Dataset, spikes: Array | None = None) -> Singular:
 
 
 def _floor(values: Array, long: int) -> float:
-    short = len(values)
-    sigma = np.median(values) / np.sqrt(long * _median_of_noise(short / long))
-    # The largest value of noise scatters about √long + √short, by a width that falls with the size.
-    edge = np.sqrt(long) + np.sqrt(short) + (long**-0.5 + short**-0.5) ** (1 / 3)
-    return float(max(sigma * edge, 1e-6 * values[0]))  # Below the second, the Gram matrix has lost the values.
+    """Among few values the median may be signal. It is then taken again, of those that do not stand above."""
+    signal, rounding = 0, 1e-6 * values[0]  # Below that, the Gram matrix has lost the values.
+    while True:
+        rows, columns = long - signal, len(values) - signal
+        sigma = np.median(values[signal:]) / np.sqrt(rows * _median_of_noise(columns / rows))
+        # The largest value of noise scatters about √rows + √columns, by a width that falls with the size.
+        edge = np.sqrt(rows) + np.sqrt(columns) + (rows**-0.5 + columns**-0.5) ** (1 / 3)
+        floor = float(max(sigma * edge, rounding))
+        if len(values) > _FEW or not signal < (above := int((values > floor).sum())) < len(values):
+            return floor
+        signal = above
 
 
 def _refill(matrix: Array, gaps: Array, directions: Array) -> None:

@@ -20,20 +20,28 @@ def _with_means(matrix: Array) -> tuple[Array, Array]:
 
 
 def pca(matrix: Array, rank: int, start: int = 0, check: Check = lambda: None) -> Factors:
-    """Gaps are refilled from the fit in rounds, each of which takes one step of subspace iteration."""
+    """Gaps are refilled from the fit in rounds, each of which takes one step of subspace iteration.
+
+    The rank then grows by degrees, since a spare component would learn the errors of the first filling.
+    """
     filled, gaps = _with_means(matrix)
-    bases, last = _principal(filled - filled.mean(axis=0), rank), np.inf
-    for _ in range(_MOST_ROUNDS):
-        check()
-        mean = filled.mean(axis=0)
-        centred = filled - mean
-        bases = np.linalg.qr(centred.T @ (centred @ bases.T))[0].T
-        weights = centred @ bases.T
-        misfit = np.vdot(centred, centred) - np.vdot(weights, weights)
-        if not gaps.any() or misfit >= (1 - _SETTLED) * last:
+    size = 0 if gaps.any() else rank
+    while True:
+        size = min(size + max(size // 5, 1), rank)
+        bases, last = _principal(filled - filled.mean(axis=0), size), np.inf
+        for _ in range(_MOST_ROUNDS):
+            check()
+            mean = filled.mean(axis=0)
+            centred = filled - mean
+            bases = np.linalg.qr(centred.T @ (centred @ bases.T))[0].T
+            weights = centred @ bases.T
+            misfit = np.vdot(centred, centred) - np.vdot(weights, weights)
+            if not gaps.any() or misfit >= (1 - _SETTLED * (1 if size == rank else 100)) * last:
+                break
+            np.copyto(filled, weights @ bases + mean, where=gaps)
+            last = misfit
+        if size == rank:
             break
-        np.copyto(filled, weights @ bases + mean, where=gaps)
-        last = misfit
     signs = np.where(bases.max(axis=1) >= -bases.min(axis=1), 1, -1)  # each basis's largest entry is positive
     return Factors(weights * signs, bases * signs[:, None], mean)
 

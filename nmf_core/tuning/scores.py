@@ -1,5 +1,6 @@
 """Scores that judge NMF, PCA and k-means alike."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -95,12 +96,16 @@ def class_labels(data: Dataset) -> list[str]:
     """The labels that sort the samples into classes: words or whole numbers, with two samples a class on average."""
 
     def sorts(values: list[Any]) -> bool:
-        classes = set(values) - {None, ""}
+        classes = set(filter(_is_given, values))
         is_named = all(isinstance(value, str) or value % 1 == 0 for value in classes)
         return is_named and 1 < len(classes) <= len(values) / 2
 
-    is_a_place = {"x", "y"} if data.map_shape else set()
-    return [name for name, values in data.labels.items() if name[:1].lower() not in is_a_place and sorts(values)]
+    places = {name for name in data.labels if data.map_shape and re.match(r"(?i)[xy]\b", name)}
+    return [name for name, values in data.labels.items() if name not in places and sorts(values)]
+
+
+def _is_given(label: Any) -> bool:
+    return label not in (None, "") and label == label  # NaN differs from itself.
 
 
 def accuracy(factors: Factors, data: Dataset, label: str) -> float:
@@ -110,8 +115,10 @@ def accuracy(factors: Factors, data: Dataset, label: str) -> float:
     """
     if label not in data.labels:
         raise InputError(f"The data have no label {label!r}. Choose from {list(data.labels)}.")
-    is_known = np.array([value not in (None, "") for value in data.labels[label]])
+    is_known = np.array(list(map(_is_given, data.labels[label])))
     is_known &= ~np.isnan(data.matrix).all(axis=1)
+    if is_known.sum() < 2:
+        return np.nan
     classes = np.unique(np.array(data.labels[label], str)[is_known], return_inverse=True)[1]
     points = (factors.weights if factors.places is None else factors.places)[is_known]
     points = points - points.mean(axis=0)

@@ -89,10 +89,10 @@ class Search:
         choices = {trial.method.spikes for trial in self.trials if isinstance(trial.method, Settings)}
         spikes = spikes_of(self.data, next((own for own in ("remove", "auto") if own in choices), "keep"))
         self._scored = without(self.data.matrix, spikes)
-        slowest_first = sorted(self.trials, key=lambda trial: -trial.rank)  # so that no core waits long at the end
+        quickest_first = sorted(self.trials, key=lambda trial: trial.rank)
         later = [name for name in self.refits if name != self._first]
-        stages: list[list[Callable[[], None]]] = [[partial(self._fit, trial) for trial in slowest_first]]
-        stages.append([partial(self._refit, trial, name) for name in later for trial in slowest_first])
+        stages: list[list[Callable[[], None]]] = [[partial(self._fit, trial) for trial in quickest_first]]
+        stages.append([partial(self._refit, trial, name) for name in later for trial in quickest_first])
         with suppress(CancelledError):
             for jobs in stages:
                 list(spread(partial(self._do, 1 / sum(map(len, stages))), jobs, threads or cores()))
@@ -123,7 +123,9 @@ class Search:
     def _factors(self, trial: Trial, data: Dataset, start: int) -> Factors:
         if isinstance(trial.method, str):
             matrix = np.where(np.isnan(self._scored), np.nan, data.matrix)
-            return BASELINES[trial.method](matrix, min(trial.rank, *matrix.shape), start, self._check)
+            if trial.rank > min(matrix.shape):
+                raise InputError(f"These data allow no rank above {min(matrix.shape)}.")
+            return BASELINES[trial.method](matrix, trial.rank, start, self._check)
         run = self._run(trial.method, data, start)
         return Factors(run.weights, run.bases)
 
@@ -138,7 +140,7 @@ class Search:
             else:
                 run = self._run(trial.method, self.data, 0)
                 factors, seconds, components = Factors(run.weights, run.bases), run.seconds, run.components()
-                trial.method, trial.converged = run.settings, run.converged  # Its other fits take the same loss.
+                trial.converged = run.converged
         except InputError as error:
             trial.failure = str(error)
             return

@@ -160,6 +160,8 @@ def stacked(
             )
         else:
             traces.append(line(x, scale * own + zero, colour(k), width=1.6, most=most, **about))
+        if low < 0:
+            traces.append(line(x[[0, -1]], [zero] * 2, INK, width=0.7, **about))
         if dotted is not None and not np.isnan(dotted[row]).all():
             other = line(x, scale * dotted[row] + zero, INK, "", 1.2, "dot", most, **about)
             traces.append(_unjoined(other, as_bars=False) if has_bars(data) else other)

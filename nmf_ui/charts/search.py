@@ -27,6 +27,10 @@ def name_of(search: Search, trial: Trial) -> str:
     return words[:1].upper() + words[1:] or f"NMF ({METHODS[search.setup.experiment['method']]}), rank {trial.rank}"
 
 
+def title_of(search: Search, score: str) -> str:
+    return SCORES[score].title + f" in telling {search.result.label}" * (score == "accuracy")
+
+
 def _values(search: Search, score: str) -> np.ndarray:
     return np.array([[trial.scores.get(score, np.nan) for trial in row] for row in search.cells])
 
@@ -38,13 +42,12 @@ def best(search: Search, score: str) -> tuple[int, int] | None:
 
 
 def heat_map(search: Search, score: str) -> Figure:
-    """The colours span the runs of NMF alone, since a poor baseline would leave them all alike."""
+    """The colours follow the order of the runs of NMF, since on a plain scale one poor run leaves the rest alike."""
     values, about, star = _values(search, score), SCORES[score], best(search, score)
     own = values[: -len(BASELINES)]
-    low, high = (np.nanmin(own), np.nanmax(own)) if star else (0, 0)
-    merit = np.clip(
-        (values - (low + high) / 2) / max(high - low, 1e-12) * (1 if about.is_higher_better else -1), -0.5, 0.5
-    )
+    stops = np.unique(own[np.isfinite(own)]) if star else np.zeros(1)
+    merit = np.interp(values, stops, np.linspace(-0.5, 0.5, len(stops) + 2)[1:-1], -0.5, 0.5)
+    merit *= 1 if about.is_higher_better else -1
     words = [
         ["✕" if trial.failure else "" if np.isnan(value) else f"{value:.3g}" for trial, value in zip(*row, strict=True)]
         for row in zip(search.cells, values, strict=True)
@@ -52,7 +55,7 @@ def heat_map(search: Search, score: str) -> Figure:
     if star:
         words[star[0]][star[1]] += " ★"
     cells = {"type": "heatmap", "z": merit, "zmin": -0.5, "zmax": 0.5, "colorscale": _WORST_TO_BEST, "showscale": False}
-    cells |= {"text": words, "texttemplate": "%{text}", "hoverinfo": "skip", "xgap": 2, "ygap": 2}
+    cells |= {"text": words, "texttemplate": "%{text}", "hovertemplate": "%{text}<extra></extra>", "xgap": 2, "ygap": 2}
     sides = [(SETTINGS[name].label, list(map(SETTINGS[name].describe, own))) for name, own in search.grid.items()]
     (across, columns), (down, rows) = [*sides, ("", ["NMF"])][:2]
     rows = [*rows, *BASELINES]
@@ -60,8 +63,9 @@ def heat_map(search: Search, score: str) -> Figure:
         across, tickvals=list(range(len(columns))), ticktext=columns, range=[-0.5, len(columns) - 0.5], showgrid=False
     )
     y = axis(down, tickvals=list(range(len(rows))), ticktext=rows, range=[len(rows) - 0.5, -0.5], showgrid=False)
-    told = f" in telling {text(search.result.label, 20)}" if score == "accuracy" and search.result.label else ""
-    title = f"{about.title}{told}: {'higher' if about.is_higher_better else 'lower'} is better. Click a cell."
+    title = (
+        f"{text(title_of(search, score))}: {'higher' if about.is_higher_better else 'lower'} is better. Click a cell."
+    )
     return figure(title, [cells], x, y, shapes=[rule("y", len(own) - 0.5)])
 
 

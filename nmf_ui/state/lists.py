@@ -15,7 +15,14 @@ _ITEM = re.compile(rf"{_NUMBER}(?:\s*(?:to|-|–|\.\.)\s*{_NUMBER}(?:\s*by\s*{_N
 def read(text: str, what: str, low: Any, high: Any) -> list[Any]:
     """The different values, in order. They are whole if ``low`` is. Where semicolons part them, a comma is a point."""
     is_whole = isinstance(low, int)
-    rest = (re.sub(r"(?<=\d),(?=\d)", ".", text) if ";" in text else text).lower().strip(" ,;")
+    rest, tight = text.lower(), r"(?<=\d),(?=\d{3}\b)" if is_whole else r"(?<=\d),(?=\d)"
+    if not is_whole and ";" in rest and "." not in rest:
+        rest = re.sub(tight, ".", rest)
+    elif re.search(tight, rest) and (high >= 1000 if is_whole else "." not in rest):
+        raise nmf.InputError(
+            f"{what} takes no comma within a number. Write 1500 or 0.5, and put a space between values."
+        )
+    rest = rest.strip(" ,;")
     example = f"{low}, {low + 1}” or “{low} to {min(low + 7, high)}" if is_whole else "0.1, 0.3” or “0.1 to 0.7 by 0.2"
     kind = "whole numbers" if is_whole else "numbers"
     advice = f"{what} takes {kind} from {in_words(low)} to {in_words(high)}, such as “{example}”."

@@ -163,16 +163,21 @@ class Search(Study):
         setup = self.setup.with_settings(**values)
         method = setup.experiment.method
         try:
-            for name, value in values.items():
-                if not method.takes(name) and not registry.options()[name].is_default(value):
-                    raise nmf.InputError(f"{method.title} has no setting “{SETTINGS[name].label}”.")
+            for name, value in (self.setup.experiment.active_settings | values).items():
+                option = registry.options()[name]
+                if (option.is_binding or name in values) and not (method.takes(name) or option.is_default(value)):
+                    raise nmf.InputError(f"{method.title} has no setting “{option.label}”.")
             return Trial(values, setup.settings())
         except nmf.InputError as error:
             return Trial(values, nmf.Settings(setup.experiment["rank"]), failure=str(error))
 
     def __str__(self) -> str:
-        listed = [(SETTINGS[name], values) for name, values in self.grid.items()]
-        words = " × ".join(f"{own.label}: {', '.join(map(own.describe, values))}" for own, values in listed)
+        def listed(name: str, values: Sequence[Any]) -> str:
+            control = SETTINGS[name]
+            words = ", ".join(map(control.describe, values)) if isinstance(values[0], str) else lists.written(values)
+            return f"{control.label}: {words}"
+
+        words = " × ".join(listed(name, values) for name, values in self.grid.items())
         return (words or "PCA and k-means") + (f", by {self.result.label}" if self.result.label else "")
 
     def start(self) -> Self:

@@ -157,20 +157,28 @@ def _progress(shown: Search) -> Frame:
     return {"running": True, "progress": shown.result.progress, "pause": 400} if shown.state == "running" else {}
 
 
+def _note(shown: Search, trial: Trial) -> str:
+    if isinstance(trial.method, str) and shown.setup.data.errors is not None:
+        return trial.failure or "Scored by the given errors, but fitted without them"
+    return trial.failure or ("" if trial.converged else "Not converged")
+
+
 def _in_words(shown: Search, trial: Trial) -> str:
-    found = [f"{own.title} {trial.scores[name]:.3g}" for name, own in SCORES.items() if name in trial.scores]
-    found += [] if trial.converged else ["Not converged"]
-    return trial.failure or " · ".join(found) or ("Not fitted yet." if shown.state == "running" else "Not fitted.")
+    found = [f"{charts.title_of(shown, name)}: {trial.scores[name]:.3g}" for name in SCORES if name in trial.scores]
+    waiting = "Not fitted yet." if shown.state == "running" else "Not fitted."
+    return " · ".join(filter(None, [*found, _note(shown, trial)])) or waiting
 
 
 def _table(shown: Search) -> None:
     trials = shown.result.trials
     table: dict[str, list[Any]] = {"Run": [charts.name_of(shown, trial) for trial in trials]}
-    scored = {name: own for name, own in SCORES.items() if name != "accuracy" or shown.result.label}
-    table |= {own.title: [trial.scores.get(name) for trial in trials] for name, own in scored.items()}
-    if any(notes := [trial.failure or ("" if trial.converged else "Not converged") for trial in trials]):
+    titles = {name: charts.title_of(shown, name) for name in SCORES if name != "accuracy" or shown.result.label}
+    table |= {title: [trial.scores.get(name) for trial in trials] for name, title in titles.items()}
+    if any(notes := [_note(shown, trial) for trial in trials]):
         table["Note"] = notes
-    formats = {own.title: st.column_config.NumberColumn(format="%.3g", help=own.about) for own in scored.values()}
+    formats = {
+        title: st.column_config.NumberColumn(format="%.3g", help=SCORES[name].about) for name, title in titles.items()
+    }
     st.dataframe(table, hide_index=True, column_config=formats)
 
 
@@ -181,7 +189,8 @@ def baselines(visitor: Visitor) -> None:
         horizontal=True, vertical_alignment="bottom" if class_labels(visitor.setup.data)[1:] else "center"
     ):
         _choose_label(visitor)
-        shown = next(iter(studies.applicable(visitor, Baselines)), None)
+        found = studies.applicable(visitor, Baselines)
+        shown = next((study for study in found if study.result.label == _label(visitor)), None)
         if shown and shown.state == "running":
             widgets.button("Cancel", shown.stop)
         else:
@@ -195,7 +204,8 @@ def baselines(visitor: Visitor) -> None:
             "and its bases may be negative. K-means gives each sample a single basis."
         )
     if shown is None:
-        studies.point_to_earlier(visitor, Baselines)
+        if not found:
+            studies.point_to_earlier(visitor, Baselines)
         return
     studies.say_if_unfinished(shown, "before it had every score")
 

@@ -24,7 +24,7 @@ def chosen(visitor: Visitor, kind: type[S], **options: Any) -> S | None:
     found = applicable(visitor, kind)
     if len(found) < 2:
         return next(iter(found), None)
-    names = {study.jobs[0].number: f"{len(found) - i}. {study} ({study.state})" for i, study in enumerate(found)}
+    names = {study.jobs[0].number: f"{len(found) - i}. ({study.state}) {study}" for i, study in enumerate(found)}
     bound = widgets.slot(visitor.view, f"{kind.noun} up to {max(names)}")
     number = widgets.choice(st.selectbox, f"The {kind.noun} to show", bound, names, width=300, **options)
     return found[list(names).index(number)]

@@ -76,7 +76,7 @@ def test_jasper_ridge_from_names_to_exported_maps(visit, real_data):
     tab.see("The pixel at row 20, column 31")
     tab.drag("map", (0.105, 0.605), (0.205, 0.705))
     tab.click("Exclude this region")
-    tab.see("rows 60 to 70, columns 10 to 20")
+    tab.see("1 preparation step")
     tab.plot("map")
     maps = np.load(io.BytesIO(tab.settle().download("Abundance maps (npy)")))
     assert np.isnan(maps[:, 60:71, 10:21]).all()
@@ -91,7 +91,7 @@ def test_the_stains_of_one_picture_are_separated(visit, tmp_path):
     tab.upload(slide)
     tab.click("Unmix its colours")
     tab.click("Use optical density")
-    tab.see("· optical density")
+    tab.see("1 preparation step")
     fitted(tab, 2).see("Each component alone")
     assert labels(tab, "focus") == ["Its colour", "Alone"]
     assert nmf.match(saved_run(tab).bases, color.rgb_from_hed[[0, 2]])[2].max() < 10

@@ -27,6 +27,12 @@ def test_lists_as_people_type_them(text, low, values):
     assert lists.read(text, "It", low, 100) == values == lists.read(lists.written(values), "It", low, 100)
 
 
+@pytest.mark.parametrize(("text", "low"), [("0,1", 0.0), ("1,500", 1)])
+def test_a_comma_that_could_be_either_is_refused(text, low):
+    with pytest.raises(nmf.InputError, match="no comma within"):
+        lists.read(text, "It", low, 10_000)
+
+
 @given(st.text("0123456789 ,;.-toby e", max_size=12), st.sampled_from([1, 0.0]))
 def test_any_text_gives_values_in_range_or_a_message(text, low):
     try:
@@ -82,6 +88,9 @@ def test_a_setting_that_a_method_lacks_is_not_passed_off_as_tried(app):
     page.set("selectbox", "Second setting", "Sparsity of the bases").set("text_input", "Sparsity of the bases", "0.3")
     notes = page.click("Search").settle().test.dataframe[0].value.set_index("Run")["Note"]
     assert "has no setting" in notes["Method Bayesian (Gibbs), sparsity of the bases 0.3"]
+    page.set("selectbox", "Second setting", "None").visitor.refit(bases_sparsity=0.3)
+    notes = page.run().click("Search").settle().test.dataframe[0].value.set_index("Run")["Note"]
+    assert "has no setting" in notes["Method Bayesian (Gibbs)"]
 
 
 def test_rank_shows_the_floor_at_once_and_offers_only_what_it_recommends(app):

@@ -54,6 +54,16 @@ def test_the_noise_floor_parts_signal_from_noise(shape, missing):
     assert counts.count(4) >= 8
 
 
+@pytest.mark.parametrize(
+    ("shape", "rank", "noise"),
+    [((500, 3), 2, 0.05), ((4, 400), 3, 0), ((500, 5), 3, 0.05), ((6, 300), 4, 0.05), ((8, 300), 1, 0.05)],
+)
+def test_it_does_so_where_most_values_are_signal(shape, rank, noise):
+    rng = np.random.default_rng(0)
+    matrix = rng.exponential(size=(shape[0], rank)) @ rng.exponential(size=(rank, shape[1]))
+    assert singular(nmf.Dataset(matrix + rng.normal(0, noise, shape))).above == rank
+
+
 def test_names_reach_the_exports_and_the_saved_run_and_follow_their_bases():
     run = nmf.fit(MIXTURES, 3, "hals")
     run.rename(["salt", "", "=sand"])

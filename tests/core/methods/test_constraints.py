@@ -1,6 +1,7 @@
 """The optimisers within what is known of the amounts, against general solvers."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -60,13 +61,14 @@ def test_unimodal_regression_is_the_best_of_every_split_into_rising_and_falling(
 
 
 KINDS = ["closure", "unimodal", "known", "purity", "closure unimodal known purity"]
+COMPILES = partial(pytest.param, marks=pytest.mark.slow)  # a kernel of its own, for about 20 s
 
 
 @pytest.mark.parametrize(
     ("method", "likelihood", "kinds"),
     [(method, "even", kinds) for method in ("hals", "minvol", "icm", "gibbs") for kinds in KINDS]
-    + [("hals", likelihood, kinds) for likelihood in ("errors", "counts") for kinds in KINDS]
-    + [("gibbs", likelihood, KINDS[-1]) for likelihood in ("errors", "counts")]
+    + [COMPILES("hals", likelihood, kinds) for likelihood in ("errors", "counts") for kinds in KINDS]
+    + [COMPILES("gibbs", likelihood, KINDS[-1]) for likelihood in ("errors", "counts")]
     + [("mu", likelihood, "closure") for likelihood in ("even", "counts")],
 )
 @pytest.mark.parametrize("features", [12, FEATURES])

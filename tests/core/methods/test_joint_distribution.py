@@ -153,8 +153,16 @@ def test_the_sampler_keeps_the_joint_distribution(moves, variant):
     ("variant", "moves"),
     [(kind, moves) for kind in ("closure", "unimodal", "known", "purity") for moves in (False, True)]
     + [(v, True) for v in ("wide closure purity", "wide unimodal held", "closure unimodal known purity gaps")]
-    + [(v, True) for v in ("sample closure held", "errors closure unimodal", "errors wide known purity gaps")]
-    + [(v, True) for v in ("counts closure known", "counts wide unimodal purity gaps")],
+    + [("sample closure held", True)]
+    + [
+        pytest.param(v, True, marks=pytest.mark.slow)
+        for v in (
+            "errors closure unimodal",
+            "errors wide known purity gaps",
+            "counts closure known",
+            "counts wide unimodal purity gaps",
+        )
+    ],
 )
 def test_it_does_so_within_what_is_known_of_the_amounts(variant, moves):
     assert within_limits.worst_z(variant, moves, walk_for(variant), noise_shape=SHAPE, noise_scale=SCALE) < 4.5

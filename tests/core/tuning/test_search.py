@@ -93,3 +93,24 @@ def test_threads_change_nothing_and_a_run_that_fails_spoils_no_other():
 def test_what_cannot_be_searched_is_refused(grid, options, cause):
     with pytest.raises(nmf.InputError, match=cause):
         nmf.search(MIXTURES, grid, **options)
+
+
+def test_the_choice_from_a_library_does_not_see_hidden_entries(monkeypatch):
+    library, used, complete = np.vstack([MIXTURES.truth.bases, np.eye(80)[:2]]), [], nmf.Run.complete
+    monkeypatch.setattr(nmf.Run, "complete", lambda run, *a: used.append(run.settings.use_only) or complete(run, *a))
+    matrix = MIXTURES.matrix + 99 * (scores.hidden_entries(MIXTURES.matrix.shape) & (np.arange(80) == 0))
+    nmf.search(matrix, {"rank": [3]}, known=library, spikes="keep", refits=["held_out"], max_iter=5)
+    assert [3 in own for own in used] == [True, False]
+
+
+@pytest.mark.parametrize("rank", [3, 4, 6])
+def test_pca_with_spare_components_still_predicts_hidden_entries(rank):
+    found = nmf.search(nmf.example("mixtures"), {"rank": [rank]}, baselines=True, refits=["held_out"], method="hals")
+    assert found.trials[1].scores["held_out"] < 1.2 * found.trials[0].scores["held_out"]
+
+
+def test_labels_of_a_map_and_labels_that_are_missing():
+    labels = {"x (µm)": [0, 1] * 3, "year": [1, 1, 2, 2, np.nan, np.nan]}
+    data = nmf.Dataset(np.array([[1.0, 2, 8, 9, 20, 3.5]]).T * [1, 1], map_shape=(3, 2), labels=labels)
+    assert scores.class_labels(data) == ["year"]
+    assert scores.accuracy(scores.Factors(data.matrix, np.eye(2)), data, "year") == 100
