@@ -101,7 +101,7 @@ class Dataset:
     @property
     def is_colours(self) -> bool:
         """Whether the samples are the pixels of one colour picture."""
-        return self.feature_names == COLOURS
+        return self.feature_names == COLOURS and self.map_shape is not None
 
     @property
     def positions(self) -> Array:
@@ -119,6 +119,11 @@ class Dataset:
 
     def sample_name(self, index: int) -> str:
         return self.sample_names[index] if self.sample_names else f"Sample {index + 1}"
+
+    @property
+    def pixels(self) -> Array:
+        """For a map: each pixel's sample, (height, width) as it is drawn."""
+        return self.as_maps(np.arange(len(self.matrix))[:, None])[0]
 
     def as_maps(self, values: Array) -> Array:
         """Lay (samples, k) values out on the grid, upright, as (k, height, width)."""

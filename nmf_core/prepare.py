@@ -56,7 +56,7 @@ def mask_region(data: Dataset, rows: Sequence[int], columns: Sequence[int]) -> D
     """Make a rectangle of a map missing: its first and last row and column, upright and counted from 0."""
     if not data.map_shape or np.shape(rows) != (2,) or np.shape(columns) != (2,):
         raise InputError("A region is the first and last row, and the first and last column, of a map.")
-    numbers = data.as_maps(np.arange(len(data.matrix))[:, None])[0]
+    numbers = data.pixels
     (top, bottom), (left, right) = (
         sorted(_whole(end, what, 0, size - 1) for end in ends)
         for what, ends, size in zip(("A row", "A column"), (rows, columns), numbers.shape, strict=True)

@@ -217,15 +217,17 @@ class Run(Loop):
         """What a reader of the results should know about the data, the model and the settings."""
         data = self.data
         notes = [] if data.source else list(data.notes)  # data made in memory have no reader to tell them
-        nouns = {"sample": data.sample_name, "feature": lambda i: naming.feature_place(data, i)}
-        for (noun, name), blanks in zip(nouns.items(), (self.blank_samples, self.blank_features), strict=True):
-            if len(blanks):
-                some = ("; " if data.image_shape else ", ").join(name(i) for i in blanks[:6]) + (
-                    " and others" if len(blanks) > 6 else ""
-                )
-                notes.append(
-                    f"{len(blanks):,} blank {noun}{'s' * (len(blanks) > 1)}, shown as zero and not fitted: {some}."
-                )
+        empty = set(self.problem.unmeasured_samples)
+        zeros, noun = [i for i in self.blank_samples if i not in empty], "pixel" if data.map_shape else "sample"
+        for kind, outcome, blanks, place in (
+            (f"blank {noun}", "shown as zero and not fitted", zeros, naming.sample_place),
+            (f"excluded or unmeasured {noun}", "not fitted", self.problem.unmeasured_samples, naming.sample_place),
+            ("blank feature", "shown as zero and not fitted", self.blank_features, naming.feature_place),
+        ):
+            if count := len(blanks):
+                most = 2 if data.map_shape else 6
+                some = ("; " if data.image_shape else ", ").join(place(data, i) for i in blanks[:most])
+                notes.append(f"{count:,} {kind}{'s' * (count > 1)}, {outcome}: {some}{' and others' * (count > most)}.")
         if (missing := len(self.problem.grid.columns) - len(self.model.spikes)) > 0:
             notes.append(f"Missing entries, left out of the fit: {missing:,}.")
         notes += [*filter(None, [naming.spikes_note(data, self.model.spikes)]), *self.model.notes, *self.settings.notes]

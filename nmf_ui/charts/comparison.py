@@ -8,7 +8,7 @@ import nmf_core as nmf
 from nmf_core.dataset import Array
 from nmf_core.naming import Component
 from nmf_ui.charts.components import as_images, stacked
-from nmf_ui.charts.figure import Figure, swatch, text
+from nmf_ui.charts.figure import Figure, colour, swatch, text
 from nmf_ui.charts.mosaic import mosaic
 
 
@@ -43,4 +43,6 @@ def matched_bases(data: nmf.Dataset, run: Compared, anchor: Compared, aspect: fl
     title = text(run.name) + ("" if run is anchor else f", with angles to run {anchor.number}")
     if data.image_shape:
         return mosaic(title, as_images(data, rows), labels, aspect)
-    return stacked(data, title, rows, range(len(rows)), labels, None if run is anchor else anchor.bases)
+    return stacked(
+        data, title, rows, list(map(colour, range(len(rows)))), labels, None if run is anchor else anchor.bases
+    )

@@ -30,7 +30,8 @@ from nmf_ui.charts.mosaic import Layout, mosaic
 
 _DASHES = ("solid", "dash", "dot")
 MOST_SHOWN = 100  # components in one chart. Beyond that, its title says how many are left out.
-_ROW_FILL = 0.8  # of its row, which a stacked basis reaches
+MOST_STACKED = 10  # spectra in one column
+_ROW_FILL, _TILE_FILL = 0.8, 0.6  # of its line, which a basis reaches in one column and in a gallery
 MOST_SAMPLES, _MOST_RUNS = 40, 24
 _MOST_VARIABLES, _MOST_BARS, _MOST_TICKS = 300, 10, 60  # drawn as bars; side by side at one variable; named on the axis
 
@@ -133,42 +134,49 @@ def bases(
     return over_features(data, title, lines, "Basis (unit length)")
 
 
+def stacked_across(count: int) -> int:
+    """How many columns :func:`stacked` gives so many rows."""
+    return 1 if count <= MOST_STACKED else int(np.ceil(np.sqrt(count / 2)))
+
+
 def stacked(
-    data: nmf.Dataset,
-    title: str,
-    rows: Array,
-    numbers: Sequence[int],
-    names: Sequence[str],
-    dotted: Array | None = None,
+    data: nmf.Dataset, title: str, rows: Array, inks: Sequence[str], names: Sequence[str], dotted: Array | None = None
 ) -> Figure:
-    """Spectra or variables one above the other, each in the colour of its number. Row r runs from −r up to −r + 1.
+    """Spectra or variables one above the other: line r runs from −r up to −r + 1. Many form a gallery, in which
+    column c runs from c to c + 1.
 
     ``dotted`` has a row to compare with each. In either, a row of NaN is left out.
     """
     traces: list[Trace] = []
-    x, most = data.positions, max(4000 // len(rows), 200)
-    about: dict[str, Any] = {"hoverinfo": "x", "showlegend": False}
-    for row, (own, k) in enumerate(zip(rows, numbers, strict=True)):
+    across, most = stacked_across(len(rows)), max(4000 // len(rows), 100)
+    downs, lefts = np.divmod(np.arange(len(rows)), across)
+    about: dict[str, Any] = {"hoverinfo": "x" if across == 1 else "skip", "showlegend": False}
+    along = 0.04 + 0.9 * (data.positions - data.positions[0]) / (data.positions[-1] - data.positions[0] or 1)
+    for place, (own, ink) in enumerate(zip(rows, inks, strict=True)):
         if np.isnan(own).all():
             continue
-        low = min(own.min(), 0)
-        scale = _ROW_FILL / max(own.max() - low, 1e-300)
-        zero = -row - scale * low
+        x, low = data.positions if across == 1 else lefts[place] + along, min(own.min(), 0)
+        scale = (_ROW_FILL if across == 1 else _TILE_FILL) / max(own.max() - low, 1e-300)
+        zero = -downs[place] - scale * low
         if has_bars(data):
-            traces.append(
-                {"type": "bar", "x": x, "y": scale * own, "base": zero, "marker": {"color": colour(k)}} | about
-            )
+            traces.append({"type": "bar", "x": x, "y": scale * own, "base": zero, "marker": {"color": ink}} | about)
         else:
-            traces.append(line(x, scale * own + zero, colour(k), width=1.6, most=most, **about))
+            traces.append(line(x, scale * own + zero, ink, width=1.6 if across == 1 else 1.1, most=most, **about))
         if low < 0:
             traces.append(line(x[[0, -1]], [zero] * 2, INK, width=0.7, **about))
-        if dotted is not None and not np.isnan(dotted[row]).all():
-            other = line(x, scale * dotted[row] + zero, INK, "", 1.2, "dot", most, **about)
+        if dotted is not None and not np.isnan(dotted[place]).all():
+            other = line(
+                x, (scale * dotted[place] + zero).clip(max=1 - downs[place]), INK, "", 1.2, "dot", most, **about
+            )
             traces.append(_unjoined(other, as_bars=False) if has_bars(data) else other)
-    ticks = [name.replace(" · ", "<br>", len(rows) <= 12) for name in names]
-    y = axis("", tickvals=[0.4 - row for row in range(len(rows))], ticktext=ticks, showgrid=False)
-    y |= {"range": [0.9 - len(rows), 1], "tickfont": {"size": 13 if len(rows) <= 25 else 9}}
-    return figure(title, traces, feature_axis(data), y, barmode="overlay")
+    y = axis("", range=[-0.1 - downs[-1], 1], showgrid=False)
+    if across == 1:
+        y |= {"tickvals": (0.4 - downs).tolist(), "ticktext": [name.replace(" · ", "<br>", 1) for name in names]}
+        return figure(title, traces, feature_axis(data), y, barmode="overlay")
+    words = {"text": list(names), "textposition": "middle right", "textfont": {"size": 12 if len(rows) <= 50 else 10}}
+    traces.append({"type": "scatter", "mode": "text", "x": lefts + 0.03, "y": 0.76 - downs} | words | about)
+    hidden = {"visible": False}
+    return figure(title, traces, axis("", range=[0, across]) | hidden, y | hidden, barmode="overlay")
 
 
 def maps(data: nmf.Dataset, weights: Array, parts: Sequence[Component] | None = None, aspect: float = 1.4) -> Figure:
@@ -263,7 +271,7 @@ def sample_at(data: nmf.Dataset, x: float, y: float, aspect: float) -> int | Non
 
 def pixel_at(data: nmf.Dataset, x: float, y: float) -> int | None:
     """The sample under a click on the chart of :func:`overview_map`."""
-    numbers = data.as_maps(np.arange(len(data.matrix))[:, None])
+    numbers = data.pixels[None]
     place = Layout.of(numbers.shape, 1).locate(x, y)
     return None if place is None else int(numbers[place])
 

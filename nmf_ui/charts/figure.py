@@ -52,8 +52,9 @@ def text(value: Any, most: int = 60) -> str:
     return html.escape(value if len(value) <= most else value[: most - 1] + "…", quote=False)
 
 
-def swatch(component: int, label: str) -> str:
-    return f'<span style="color:{colour(component)}">■</span> {label}'
+def swatch(component: int | str, label: str) -> str:
+    """``component`` is its index, or a colour."""
+    return f'<span style="color:{component if isinstance(component, str) else colour(component)}">■</span> {label}'
 
 
 def extremes(values: Array, most: int = MOST_POINTS) -> Array:

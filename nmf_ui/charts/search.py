@@ -77,7 +77,7 @@ def bases(search: Search, trial: Trial, aspect: float, named: Named | None) -> F
     parts = [replace(own, nickname=names[k]) if names and names[k] else own for k, own in enumerate(trial.components)]
     labels = components.labels(parts) if len(rows) <= 16 else [text(part.label, 12) for part in parts]
     if not data.image_shape:
-        return components.stacked(data, title, rows, range(len(rows)), labels)
+        return components.stacked(data, title, rows, list(map(colour, range(len(rows)))), labels)
     is_signed = trial.method == "PCA"
     title += " (red is positive, blue negative)" * is_signed
     return mosaic(title, components.as_images(data, rows), labels, aspect, "signed" if is_signed else "grey")

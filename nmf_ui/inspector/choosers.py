@@ -45,7 +45,7 @@ def bases(subject: Subject) -> Pane:
     data, shown = subject.data, subject.shown
     title, order = "Bases, with their shares", components.indices(shown)
     if not data.image_shape:
-        return _stacked(subject, title)
+        return _stacked(subject)
     tiles = components.as_images(data, subject.bases[order])
     if any(map(compared_with, shown)):
         tiles = np.concatenate([tiles, components.as_images(data, _references(subject))], axis=2)
@@ -70,22 +70,26 @@ def _caption(subject: Subject, part: Component, is_short: bool) -> str:
     if is_short:
         return text(part.label, 12)
     angle = f" · {own.angle:.1f}° from {text(own.name, 16)}" if (own := compared_with(part)) else ""
-    return swatch(part.index, f"{text(part.label, 24)} · {subject.shares[part.index]:.0%}{angle}")
+    return swatch(subject.ink(part.index), f"{text(part.label, 24)} · {subject.shares[part.index]:.0%}{angle}")
 
 
-def _stacked(subject: Subject, title: str) -> Pane:
+def _stacked(subject: Subject) -> Pane:
     shown, order = subject.shown, components.indices(subject.shown)
-    names = [_caption(subject, part, len(shown) > 12) for part in shown]
-    chart = components.stacked(subject.data, title, subject.bases[order], order, names, _references(subject))
+    across = components.stacked_across(len(shown))
+    names, inks = [_caption(subject, part, across > 1) for part in shown], list(map(subject.ink, order))
+    title = "Bases" if across > 1 else "Bases, with their shares"
+    chart = components.stacked(subject.data, title, subject.bases[order], inks, names, _references(subject))
 
-    def click(focus: Focus, _x: float, at: float) -> Focus:
-        return focus.at("basis", order[int(np.clip(np.ceil(-at - 0.08), 0, len(order) - 1))])
+    def click(focus: Focus, x: float, y: float) -> Focus:
+        place = max(np.ceil(-y - 0.08), 0) * across + np.clip(x // 1, 0, across - 1)
+        return focus.at("basis", order[min(int(place), len(order) - 1)])
 
     def marks(focus: Focus) -> list[Shape]:
-        rows = [row for row, k in enumerate(order) if k == focus.index_of("basis")]
-        return [outline((0, 1, -row - 0.08, -row + 0.92), xref="paper") for row in rows]
+        places = [divmod(place, across) for place, k in enumerate(order) if k == focus.index_of("basis")]
+        within = {"xref": "paper"} if across == 1 else {}
+        return [outline((left, left + 1, -down - 0.08, -down + 0.92), "rect", **within) for down, left in places]
 
-    return Pane(chart, click, stepping("basis", order), marks)
+    return Pane(chart, click, stepping("basis", order, across), marks)
 
 
 def profiles(subject: Subject, runs: tuple[list[str], Array], is_series: bool) -> Pane:

@@ -7,10 +7,11 @@ from nmf_core.analysis.inspection import highest, peaks
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
 from nmf_ui.charts import components, uncertainty
-from nmf_ui.charts.figure import INK, Figure, axis, colour, faded, line, swatch, text
+from nmf_ui.charts.figure import INK, Figure, axis, faded, line, swatch, text
 from nmf_ui.charts.mosaic import mosaic
 from nmf_ui.inspector import choosers, maps
 from nmf_ui.inspector.focus import Focus, Pane, Subject, stepping
+from nmf_ui.state.labels import counted
 
 _MOST_USERS, _MOST_PARTS = 9, 9
 _ASPECT, _WIDE = 0.8, 2.0  # width over height: of the charts for pictures, and of the others
@@ -26,7 +27,7 @@ def panes(subject: Subject, focus: Focus) -> dict[str, Pane]:
         f"The {noun} that use it most",
         _picture if subject.data.image_shape else _swatch if subject.data.is_colours else _curve,
     )
-    detail = choosers.samples(subject, title, users, subject.values[:, k], subject.noun, _ASPECT, colour(k))
+    detail = choosers.samples(subject, title, users, subject.values[:, k], subject.noun, _ASPECT, subject.ink(k))
     return {"focus": Pane(large(subject, k)), "detail": detail}
 
 
@@ -34,16 +35,15 @@ def status(subject: Subject, focus: Focus) -> str:
     data = subject.data
     if focus.region:
         (top, bottom), (left, right) = focus.region
-        return (
-            f"Rows {top} to {bottom} and columns {left} to {right}: {(bottom - top + 1) * (right - left + 1):,} pixels."
-        )
+        size = counted((bottom - top + 1) * (right - left + 1), "pixel")
+        return f"Rows {top} to {bottom} and columns {left} to {right}: {size}."
     if focus.on == "basis":
         found = data.positions[peaks(subject.bases[focus.basis])] if _has_peaks(subject) else np.zeros(0)
         places = (
             f" Peaks at {', '.join(f'{x:.5g}' for x in found)} {data.axis_unit}".rstrip() + "." if len(found) else ""
         )
         return f"{subject.parts[focus.basis].name} carries {subject.shares[focus.basis]:.0%} of the signal.{places}"
-    seen = data.matrix[focus.sample]
+    seen = subject.seen(focus.sample)
     pixel = " at row {}, column {}".format(*subject.pixel_of(focus.sample)) if data.map_shape else ""
     name = ("The pixel" if pixel and not data.sample_names else data.sample_name(focus.sample)) + pixel
     if not (size := np.nansum(seen**2)):
@@ -62,18 +62,23 @@ def _picture(subject: Subject, k: int) -> Figure:
         tiles[f"{text(reference.name, 16)}, {reference.angle:.1f}° off"] = unit(reference.basis)
     if subject.band:
         band, level = subject.band
-        tiles |= {f"Band's low end ({level:.0%})": band.lower[k], "High end": band.upper[k]}
+        excess = float(band.upper[k].max() / subject.bases[k].max())
+        high = (
+            {f"High end, dimmed {excess:.1f}×": band.upper[k] / excess} if excess > 1.1 else {"High end": band.upper[k]}
+        )
+        tiles |= {f"Band's low end ({level:.0%})": band.lower[k]} | high
     pictures = components.as_images(subject.data, np.array(list(tiles.values())))
     limits = 0, float(subject.bases[k].max())
-    title = swatch(k, text(subject.parts[k].name))
+    title = swatch(subject.ink(k), text(subject.parts[k].name))
     return mosaic(title, pictures, list(tiles), _ASPECT, subject.palette, limits)
 
 
 def _swatch(subject: Subject, k: int) -> Figure:
-    """Its colour at the strength that one pixel in twenty passes, beside the picture of it alone."""
-    alone = maps.alone(subject, k)
-    shade = maps.as_seen(subject, np.percentile(subject.weights[:, k], 95) * subject.bases[k])
-    tiles, title = np.array([np.broadcast_to(shade, alone.shape), alone]), swatch(k, text(subject.parts[k].name))
+    alone, shade = maps.alone(subject, k), subject.shades[k]
+    tiles, title = (
+        np.array([np.broadcast_to(shade, alone.shape), alone]),
+        swatch(subject.ink(k), text(subject.parts[k].name)),
+    )
     return mosaic(title, tiles, ["Its colour", "Alone"], _WIDE, limits=(0, 1))
 
 
@@ -83,7 +88,7 @@ def _curve(subject: Subject, k: int) -> Figure:
     known = {"Known spectrum": unit(reference.basis)} if (reference := choosers.compared_with(part)) else {}
     chart = uncertainty.bands(
         k,
-        swatch(k, text(part.name)) + (f", with its {subject.band[1]:.0%} band" if subject.band else ""),
+        swatch(subject.ink(k), text(part.name)) + (f", with its {subject.band[1]:.0%} band" if subject.band else ""),
         data.positions,
         (components.feature_axis(data), "Basis"),
         basis,
@@ -110,7 +115,7 @@ def _largest_parts(subject: Subject, sample: int) -> tuple[list[int], Array]:
 
 
 def _sample_as_picture(subject: Subject, sample: int) -> tuple[Pane, Pane]:
-    data, seen, fitted = subject.data, subject.data.matrix[sample], subject.weights[sample] @ subject.bases
+    data, seen, fitted = subject.data, subject.seen(sample), subject.weights[sample] @ subject.bases
     top = max(np.fmax(seen, 0).max(), fitted.max())
     tiles = components.as_images(data, np.array([seen, fitted, seen - fitted + top / 2]))
     labels = ["The sample", "Rebuilt", "Residual (grey is 0)"]
@@ -125,9 +130,9 @@ def _sample_as_picture(subject: Subject, sample: int) -> tuple[Pane, Pane]:
 
 
 def _sample_as_curve(subject: Subject, sample: int) -> tuple[Pane, Pane]:
-    data, seen, fitted = subject.data, subject.data.matrix[sample], subject.weights[sample] @ subject.bases
+    data, seen, fitted = subject.data, subject.seen(sample), subject.weights[sample] @ subject.bases
     (order, parts), x, some = _largest_parts(subject, sample), data.positions, slice(None, None, 1 + len(seen) // 1000)
-    layers = [(colour(k), text(subject.parts[k].label, 20), part) for k, part in zip(order, parts, strict=True)]
+    layers = [(subject.ink(k), text(subject.parts[k].label, 20), part) for k, part in zip(order, parts, strict=True)]
     if np.count_nonzero(subject.weights[sample]) > len(order):
         layers.append((INK, "Others", fitted - parts.sum(axis=0)))
     stack = [

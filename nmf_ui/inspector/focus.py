@@ -11,7 +11,7 @@ import nmf_core as nmf
 from nmf_core.analysis.bands import Range
 from nmf_core.dataset import Array
 from nmf_core.naming import Component
-from nmf_ui.charts.figure import Figure
+from nmf_ui.charts.figure import Figure, colour
 
 Shape = dict[str, Any]
 Box = tuple[float, float, float, float]  # left, right, top, bottom
@@ -58,14 +58,19 @@ class Pane:
     drag: Callable[[Focus, Box], Focus] | None = None
 
     def after(self, focus: Focus, event: dict[str, Any]) -> Focus:
-        """``event`` is a point, two corners, or ``keys``. With Shift, the keys draw a rectangle."""
+        """``event`` is a point, two corners, or ``keys``. With Shift, the keys widen a rectangle."""
         if "keys" in event:
             right, down, _ = map(int, event["keys"])
             if not (event.get("shift") and self.drag):
                 return self.step(focus, right, down)
             box = next(iter(self.marks(focus)[-1:]), {"x0": 0, "x1": 0, "y0": 0, "y1": 0})
             inset = 0.5 if focus.region else (box["x1"] - box["x0"]) / 2
-            ends = box["x0"] + inset, box["x1"] - inset + right, box["y0"] + inset, box["y1"] - inset + down
+            ends = (
+                box["x0"] + inset + min(right, 0),
+                box["x1"] - inset + max(right, 0),
+                box["y0"] + inset + min(down, 0),
+                box["y1"] - inset + max(down, 0),
+            )
             return self.drag(focus, ends)
         x, y = float(event["x"]), float(event["y"])
         if "to" in event and self.drag:
@@ -110,6 +115,7 @@ class Subject:
     shares: Array
     parts: Sequence[Component]
     shown: Sequence[Component]
+    spikes: Array
     is_inverted: bool = False
     band: tuple[Range, float] | None = None
 
@@ -118,16 +124,37 @@ class Subject:
         weights, amounts = run.weights, run.amounts if all(run.amount_units) else None
         values, noun = (weights.copy(), "Weight") if amounts is None else (amounts, "Amount")
         values[run.problem.unmeasured_samples] = np.nan
-        return cls(run.data, weights, run.bases, values, noun, run.shares, run.components(), shown, **more)
+        return cls(
+            run.data, weights, run.bases, values, noun, run.shares, run.components(), shown, run.model.spikes, **more
+        )
 
     @property
     def palette(self) -> str:
         return "print" if self.is_inverted else "grey"
 
+    def seen(self, sample: int) -> Array:
+        """The sample as it was fitted: NaN where it has gaps or spikes."""
+        row = self.data.matrix[sample].copy()
+        row[self.spikes[self.spikes[:, 0] == sample, 1]] = np.nan
+        return row
+
+    def as_seen(self, colours: Array) -> Array:
+        """Red, green and blue in the data's units, as brightness from 0 to 1."""
+        is_density = any(step["step"] == "optical_density" for step in self.data.preparation)
+        return 10.0**-colours if is_density else colours / np.nanmax(self.data.matrix)
+
+    @cached_property
+    def shades(self) -> Array:
+        """For a colour picture: each component's own colour, at the strength that one pixel in fifty passes."""
+        return self.as_seen(np.percentile(self.weights, 98, axis=0)[:, None] * self.bases).clip(0, 1)
+
+    def ink(self, k: int) -> str:
+        """A stain is drawn in its own colour, since any other would be misread."""
+        return "#" + bytes((255 * self.shades[k]).astype(np.uint8)).hex() if self.data.is_colours else colour(k)
+
     @cached_property
     def pixels(self) -> Array:
-        """For a map: each pixel's sample, (height, width)."""
-        return self.data.as_maps(np.arange(len(self.weights))[:, None])[0]
+        return self.data.pixels
 
     def pixel_of(self, sample: int) -> tuple[int, int]:
         row, column = np.argwhere(self.pixels == sample)[0].tolist()

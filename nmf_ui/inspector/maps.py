@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,17 +10,20 @@ from nmf_core.dataset import Array
 from nmf_core.naming import Component
 from nmf_core.readers.grids import coordinates
 from nmf_ui.charts import components
-from nmf_ui.charts.figure import axis, colour, figure, points, text
+from nmf_ui.charts.figure import axis, figure, points, swatch, text
 from nmf_ui.charts.mosaic import Layout, colour_bar, mosaic, picture
 from nmf_ui.inspector.focus import Box, Focus, Pane, Shape, Subject, outline
 
 _ASPECT = 2.6
-_MOST_TICKS = 6
+_MOST_TICKS = 7
 
 
 def small(subject: Subject) -> Pane:
     """A click opens that pixel. The stains of a colour picture are drawn as each would look alone."""
-    order, labels = components.indices(subject.shown), components.labels(subject.shown)
+    order, labels = (
+        components.indices(subject.shown),
+        [swatch(subject.ink(part.index), text(part.label, 24)) for part in subject.shown],
+    )
     tiles = subject.data.as_maps(subject.values[:, order])
     if subject.data.is_colours:
         tiles = np.array([alone(subject, k) for k in order])
@@ -43,16 +47,10 @@ def small(subject: Subject) -> Pane:
     return Pane(chart, click, subject.beside, marks)
 
 
-def as_seen(subject: Subject, colours: Array) -> Array:
-    """Red, green and blue in the data's units, as brightness from 0 to 1."""
-    is_density = any(step["step"] == "optical_density" for step in subject.data.preparation)
-    return 10.0**-colours if is_density else colours / np.nanmax(subject.data.matrix)
-
-
 def alone(subject: Subject, k: int) -> Array:
     """(height, width, 3): the colour picture with only this component in it."""
     weights = subject.data.as_maps(np.where(np.isnan(subject.values[:, [k]]), np.nan, subject.weights[:, [k]]))[0]
-    return as_seen(subject, weights[..., None] * subject.bases[k])
+    return subject.as_seen(weights[..., None] * subject.bases[k])
 
 
 def _ring(row: float, column: float, extent: float) -> Shape:
@@ -84,11 +82,15 @@ def of_components(subject: Subject, parts: Sequence[Component], clipped: float) 
     for part in parts:
         low, high = _limits(values := subject.values[:, part.index], clipped)
         levels.append(np.clip((values - low) / (high - low), 0, 1))
-        inks.append([int(colour(part.index)[i : i + 2], 16) / 255 for i in (1, 3, 5)])
-        name = "{}: {:g} to {:g}".format(text(part.label, 24), *(float(f"{end:.3g}") for end in (low, high)))
-        legend.append(points([None], [None], colour(part.index), name, 13, "square"))
+        inks.append(np.array(list(bytes.fromhex(subject.ink(part.index)[1:]))) / 255)
+        name = "{}: {:g} to {:g}".format(
+            text(part.label, 24), *(float(f"{end:.3g}") * (end > high / 1000) for end in (low, high))
+        )
+        legend.append(points([None], [None], subject.ink(part.index), name, 13, "square"))
     shares = np.transpose(levels) ** 3
     mixed = shares @ np.array(inks) * (np.max(levels, axis=0) / shares.sum(axis=1).clip(1e-300))[:, None]
+    if subject.data.is_colours:  # Stains lie on white.
+        mixed += 1 - np.max(levels, axis=0)[:, None] if subject.as_seen(np.zeros(1))[0] else 0
     sheet = np.moveaxis(subject.data.as_maps(mixed), 0, 2)
     return _large(subject, "False-colour composite", [picture(sheet, "grey", (0, 1)), *legend])
 
@@ -99,12 +101,18 @@ def _large(subject: Subject, title: str, traces: list[dict]) -> Pane:
     lines = {"Map column": subject.pixels[0], "Map row": subject.pixels[:, 0]}
     axes = []
     for (name, line), own in zip(lines.items(), coordinates(subject.data) or (None, None), strict=True):
-        places = np.unique(np.linspace(0, len(line) - 1, _MOST_TICKS).round().astype(int))
+        steps = (step * 10**power for power in range(9) for step in (1, 2, 5))
+        places = np.arange(0, len(line), next(step for step in steps if len(line) <= step * _MOST_TICKS))
         words = [f"{value:.5g}" for value in (places if own is None else own[1][line[places]])]
         style = {"tickvals": places.tolist(), "ticktext": words, "showgrid": False, "constrain": "domain"}
         axes.append(axis(text(name if own is None else own[0]), ticks="outside", **style))
     x, y = axes[0] | {"range": [-0.5, width - 0.5]}, axes[1] | {"range": [height - 0.5, -0.5], "scaleanchor": "x"}
-    legend = {"orientation": "v", "x": 1, "xanchor": "left", "y": 1, "itemclick": False, "itemdoubleclick": False}
+    legend: dict[str, Any] = {"itemclick": False, "itemdoubleclick": False}
+    legend |= (
+        {"orientation": "h", "y": -0.15}
+        if width > 1.1 * height
+        else {"orientation": "v", "x": 1, "xanchor": "left", "y": 1}
+    )
 
     def drag(focus: Focus, box: Box) -> Focus:
         left, right = sorted(int(np.clip(round(end), 0, width - 1)) for end in box[:2])

@@ -56,7 +56,7 @@ def return_to(old: Setup, earlier: Setup, progress: Progress = None) -> Outcome:
     """Data that were open earlier, with the preparation, knowledge and rank that they had then."""
     then = earlier.experiment
     experiment = _portable(old.experiment).with_settings(
-        **{name: then[name] for name in ("use_known", "rank", *_OF_DATA)}
+        **{name: then[name] for name in ("use_known", "rank", *_OF_DATA)}, **_for_stains(then)
     )
     experiment = experiment.but(
         references=then.references, amounts=then.amounts, runs=then.runs, wanted_rank=then.wanted_rank
@@ -67,8 +67,17 @@ def return_to(old: Setup, earlier: Setup, progress: Progress = None) -> Outcome:
 def _portable(experiment: Experiment) -> Experiment:
     """Without what is known of the amounts, or only a saved run can bring, since that was chosen for its data."""
     settings = experiment.settings.items()
-    return experiment.without(
-        [n for n, v in settings if n not in SETTINGS or not SETTINGS[n].offers(v) or n in _OF_DATA]
+    own = [n for n, v in settings if n not in SETTINGS or not SETTINGS[n].offers(v) or n in _OF_DATA]
+    return experiment.without(own + list(_for_stains(experiment)))
+
+
+def _for_stains(experiment: Experiment) -> dict[str, float]:
+    """The setting that came with optical density, if it is still in force."""
+    is_stained = any(step["step"] == "optical_density" for step in experiment.preparation)
+    return (
+        {"weights_sparsity": _STAIN_SPARSITY}
+        if is_stained and experiment["weights_sparsity"] == _STAIN_SPARSITY
+        else {}
     )
 
 
@@ -100,7 +109,7 @@ def reread(old: Setup, source: Source, progress: Progress = None) -> Outcome:
             is_shifted = prepared.raw.feature_names != old.prepared.raw.feature_names
             if is_shifted and step["step"] in references.CHANNEL_STEPS:
                 raise nmf.InputError("The variables have changed.")
-            prepared = prepared.then(_dropping(names, prepared) if names else step, progress)
+            prepared = prepared.then(_repeated(step, names, old.prepared, prepared), progress)
         except nmf.InputError as error:
             notices.append(f"The step “{step_name(step, names)}” was not repeated. {error}")
     return _keeping_references(experiment, prepared, notices)
@@ -123,6 +132,29 @@ def as_stains(old: Setup, progress: Progress = None) -> Outcome:
         return outcome
     notice = f"“Sparsity of the weights” is now {_STAIN_SPARSITY}, since most pixels hold mainly one stain."
     return Outcome(outcome.setup.with_settings(weights_sparsity=_STAIN_SPARSITY), [*outcome.notices, notice])
+
+
+def _repeated(step: Step, names: Sequence[str], old: Prepared, new: Prepared) -> Step:
+    """The step for another reading. Excluded pixels stay the same pixels, however the map is now turned."""
+    if not names and step["step"] != "mask_region":
+        return step
+    before, now = (own.raw.pixels if own.raw.map_shape else None for own in (old, new))
+    if step["step"] == "mask_region" and now is not None and np.array_equal(before, now):  # type: ignore[arg-type]
+        return step
+    is_resized = any(own["step"] == "resize" for own in old.steps)
+    if (
+        before is not None
+        and now is not None
+        and not is_resized
+        and np.array_equal(old.raw.matrix, new.raw.matrix, equal_nan=True)
+    ):
+        if step["step"] == "mask_region":
+            (top, bottom), (left, right) = step["rows"], step["columns"]
+            return {"step": "drop_samples", "indices": before[top : bottom + 1, left : right + 1].ravel().tolist()}
+        return step
+    if not names:
+        raise nmf.InputError("The map is now laid out differently. Draw the region again.")
+    return _dropping(names, new)
 
 
 def _dropping(names: Sequence[str], prepared: Prepared) -> Step:

@@ -67,7 +67,7 @@ def _matched(visitor: Visitor, runs: Sequence[Kept]) -> None:
     rank = len(anchor.bases)
     is_a_strip = bool(data.image_shape) and rank <= _IN_A_STRIP
     across = 1 if is_a_strip else min(len(alike), 2 if len(alike) == 4 else 3)
-    height = 170 if is_a_strip else 460 if data.image_shape else 110 + rank * int(np.clip(400 // rank, 14, 80))
+    height = 170 if is_a_strip else 460 if data.image_shape else min(110 + 80 * rank, 560)
     aspect = 99 if is_a_strip else _PAGE_WIDTH / across / height
     figures = {f"run{run.number}": comparison.matched_bases(data, run, anchor, aspect) for run in alike}
     rows, subject = board.in_rows(list(figures), across), [run.number for run in alike]

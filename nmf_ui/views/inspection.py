@@ -12,7 +12,7 @@ import nmf_core as nmf
 from nmf_core.analysis.inspection import highest
 from nmf_core.naming import Component
 from nmf_ui import board, widgets
-from nmf_ui.charts.components import MOST_SHOWN, indices
+from nmf_ui.charts.components import MOST_SHOWN, MOST_STACKED, indices
 from nmf_ui.charts.figure import series_colour
 from nmf_ui.inspector import choosers, details, maps
 from nmf_ui.inspector.focus import Focus, Pane, Subject
@@ -48,8 +48,8 @@ def show(visitor: Visitor, run: nmf.Run, view: str, by_share: bool) -> None:
     rows, columns = f"{names[0]} focus / {names[-1]} detail", "5fr 4fr"
     if run.data.image_shape:
         rows, columns = f"{names[0]} focus detail", "4fr 3fr 3fr"
-    elif view == "worst" and run.data.map_shape:
-        rows, columns = "map worst focus / map worst detail", "5fr 3fr 5fr"
+    elif len(names) == 2 and (view == "worst" or len(shown) > MOST_STACKED):
+        rows, columns = "{0} {1} focus / {0} {1} detail".format(*names), "5fr 3fr 4fr"
     board.linked("inspector", _answering(entry, subject, panes), rows, _HEIGHT, columns, (view, indices(shown)))
 
 
@@ -113,7 +113,7 @@ def _maps(visitor: Visitor, run: nmf.Run, subject: Subject) -> dict[str, Pane]:
             bound = widgets.slot(visitor.entry.view, "composite", indices(parts))
             mixed = widgets.several("Components in the composite", bound, {p.index: p.label for p in subject.parts})
         parts = [subject.parts[k] for k in mixed] or parts
-    st.caption("Click a pixel, or drag for a region.", width="content")
+    st.caption("Click a pixel. Drag, or use Shift and the arrows, for a region.", width="content")
     return {"map": maps.of_components(subject, parts, clipped)}
 
 
@@ -125,6 +125,7 @@ def _worst(visitor: Visitor, run: nmf.Run, subject: Subject) -> dict[str, Pane]:
         visitor.entry.view |= {"has seen the worst": True, "focus": visitor.entry.view["focus"].at("sample", worst[0])}
     if (most := min(len(worst), len(misfits) - run.settings.rank)) > 0:
         count = widgets.slot(visitor.entry.view, "how many of the worst", 1)
+        st.markdown(f"The worst {noun}:", width="content")
         widgets.number(st.number_input, "How many", count, 1, most, width=120, label_visibility="collapsed")
 
         def exclude() -> None:
@@ -132,11 +133,13 @@ def _worst(visitor: Visitor, run: nmf.Run, subject: Subject) -> dict[str, Pane]:
             _exclude(visitor, entry, {"step": "drop_samples", "indices": chosen.tolist()})
 
         entry = visitor.entry
-        widgets.button("Exclude that many of the worst", exclude)
+        widgets.button("Exclude that many and refit", exclude)
     measure = "RMS residual" + (", in σ" if run.model.noise in ("errors", "counts") else "")
     title = f"The worst-fitting {noun}, worst first"
     panes = {"worst": choosers.samples(subject, title, worst, misfits, measure, 1.0, series_colour(1))}
-    return {"map": maps.single(subject, "Residual map", misfits, measure), **panes} if run.data.map_shape else panes
+    return (
+        {"map": maps.single(subject, "Residual map", misfits, measure, 0.1), **panes} if run.data.map_shape else panes
+    )
 
 
 def _exclude(visitor: Visitor, entry: Entry, step: dict[str, Any]) -> None:
@@ -146,23 +149,28 @@ def _exclude(visitor: Visitor, entry: Entry, step: dict[str, Any]) -> None:
         )
 
 
+def _exclude_focus(visitor: Visitor, entry: Entry, is_region: bool) -> None:
+    """The charts answer a click before the buttons are drawn again, so this takes what the charts show."""
+    focus = entry.view["focus"]
+    if is_region and focus.region:
+        _exclude(
+            visitor, entry, {"step": "mask_region", "rows": list(focus.region[0]), "columns": list(focus.region[1])}
+        )
+    elif not is_region and not focus.region and focus.on == "sample":
+        _exclude(visitor, entry, {"step": "drop_samples", "indices": [focus.sample]})
+
+
 def _act_on_focus(visitor: Visitor, subject: Subject) -> None:
-    """The actions are bound to what the page shows, whatever has been clicked since."""
     entry, focus = visitor.entry, visitor.entry.view["focus"]
+    exclude = partial(_exclude_focus, visitor, entry, bool(focus.region))
     if focus.region:
-        step = {"step": "mask_region", "rows": list(focus.region[0]), "columns": list(focus.region[1])}
-        widgets.button("Exclude this region and refit", partial(_exclude, visitor, entry, step))
+        widgets.button("Exclude this region and refit", exclude)
         widgets.button(
             "Clear", lambda: entry.view.update(focus=replace(entry.view["focus"], region=None)), type="tertiary"
         )
     elif focus.on == "sample":
-        step = {"step": "drop_samples", "indices": [focus.sample]}
         label = f"Exclude this {'pixel' if subject.data.map_shape else 'sample'} and refit"
-        widgets.button(
-            label,
-            partial(_exclude, visitor, entry, step),
-            disabled=bool(np.isnan(subject.data.matrix[focus.sample]).all()),
-        )
+        widgets.button(label, exclude, disabled=bool(np.isnan(subject.data.matrix[focus.sample]).all()))
     else:
         part, names = subject.parts[focus.basis], visitor.player.names
         bound = Slot(f"name of {part.index}", names.get(part.index, ""), partial(visitor.rename, entry, part.index))

@@ -1,15 +1,19 @@
 """The Bases page's linked views, the search, and the Rank page's first look."""
 
+import io
 import json
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
+from skimage.data import immunohistochemistry
 
 import nmf_core as nmf
 from nmf_ui.charts.figure import to_json
-from nmf_ui.state import lists
+from nmf_ui.state import changes, lists
+from nmf_ui.state.sources import Upload
 from nmf_ui.state.studies import Search
 from tests.ui.files import SPECTRA, table
 
@@ -50,6 +54,58 @@ def test_a_click_opens_a_basis_and_then_the_sample_that_uses_it_most(app):
     residual = page.figures["inspector"]["detail"]["data"][0]["y"]
     np.testing.assert_allclose(residual, (page.data.matrix - page.result.weights @ page.result.bases)[most])
     assert f"s{most}" not in page.click("Exclude this sample").settle().data.sample_names
+
+
+def on_a_map(app):
+    """Pixel (1, 2) has a spike."""
+    values = nmf.example("mixtures", samples=30, features=80).matrix.reshape(5, 6, 80).copy()
+    values[1, 2, 40] += 50
+    np.save(file := io.BytesIO(), values)
+    return app("data", method="hals").upload(("cube.npy", file.getvalue())).fit().view("bases view", "maps").go("bases")
+
+
+def test_exclude_takes_the_pixel_on_show_and_its_error_leaves_spikes_out(app):
+    page = on_a_map(app)
+    assert float(page.press("inspector", "map", x=2, y=1)["status"].split()[-1].strip("%.")) < 10
+    answer = page.visitor.screen.answers["inspector"]
+    answer({"subject": answer(None)["subject"], "figure": "map", "x": 4, "y": 3})  # The page has not caught up.
+    assert page.click("Exclude this pixel").settle().result.problem.unmeasured_samples == [3 * 6 + 4]
+    assert "1 excluded or unmeasured pixel, not fitted" in page.text
+
+
+def test_a_region_drawn_by_keys_stays_on_its_pixels_when_the_map_is_mirrored(app):
+    page = on_a_map(app)
+    page.press("inspector", "map", x=3, y=1)
+    for keys in ([-1, 0, 0], [-1, 0, 0], [0, -1, 0]):
+        status = page.press("inspector", "map", keys=keys, shift=True)["status"]
+    assert status == "Rows 0 to 1 and columns 1 to 3: 6 pixels."
+    old = page.click("Exclude this region").settle().visitor.setup
+    new = changes.reread(old, Upload(old.experiment.source.files, {"flip": "vertical"})).setup
+    assert not np.array_equal(new.data.pixels, old.data.pixels)
+    np.testing.assert_array_equal(new.data.matrix, old.data.matrix)
+
+
+def test_each_of_many_spectra_has_a_tile_of_its_own(app):
+    page = app("fit", data="mixtures", method="hals", rank="32", max_iter="5").fit().go("bases")
+    assert page.press("inspector", "bases", x=2.5, y=-2.6)["status"].startswith("Component 15 ")
+
+
+def test_a_table_of_colours_is_no_picture(app):
+    rows = "".join(f"s{i},{i % 3 + 1},{i % 5},{i}\n" for i in range(12))
+    assert (
+        "focus"
+        in app("data").upload(("t.csv", f"Name,Red,Green,Blue\n{rows}".encode())).fit().go("bases").figures["inspector"]
+    )
+
+
+def test_a_stain_has_its_own_colour_and_its_sparsity_stays_with_it(app):
+    Image.fromarray(immunohistochemistry()[::8, ::8]).save(file := io.BytesIO(), "PNG")
+    page = app("data", method="hals").upload(("a.png", file.getvalue())).click("Unmix").click("Use optical").fit()
+    brown = page.result.bases[:, 2].argmax()  # It absorbs blue.
+    red, _, blue = bytes.fromhex(page.go("bases").figures["inspector"]["bases"]["data"][brown]["marker"]["color"][1:])
+    assert red > 1.5 * blue
+    assert page.go("data").set("selectbox", "Data", "Handwritten digits").visitor.experiment["weights_sparsity"] == 0
+    assert page.set("selectbox", "Data", "Yours: a.png").visitor.experiment["weights_sparsity"] == 0.1
 
 
 def test_a_name_shows_on_every_page_and_outlasts_a_refit(app):

@@ -80,7 +80,8 @@ def test_no_component_is_left_out_without_a_word(app):
     assert len(page.figures["inspector"]["weights"]["data"]) == 25
     small, large = page.go("compare").figures["matched"].values()
     colours = [
-        [own["line"]["color"] for own in run["data"] if own["line"]["dash"] == "solid"] for run in (small, large)
+        [own["line"]["color"] for own in run["data"] if own.get("line", {}).get("dash") == "solid"]
+        for run in (small, large)
     ]
     places = nmf.match(*(run.bases for run in page.visitor.history.kept))[0]
     assert colours == [[colour(k) for k in places], [colour(k) for k in range(25)]]
