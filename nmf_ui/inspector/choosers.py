@@ -148,7 +148,7 @@ def weights_table(subject: Subject) -> Pane:
         is_drawn = focus.on == "sample" and focus.sample in members[row]
         return [outline((column - 0.5, column + 0.5, row - 0.5, row + 0.5))] if is_drawn else []
 
-    x = axis("Component", **ticks([part.label for part in subject.shown], 26))
+    x = axis("Component", **ticks([part.label for part in subject.shown], 13))
     return Pane(
         figure(title, [cells], x, axis("", autorange="reversed", **ticks(names, 41))),
         lambda focus, column, row: chosen(focus, row, column),

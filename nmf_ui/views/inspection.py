@@ -87,6 +87,8 @@ def _components(visitor: Visitor, run: nmf.Run, subject: Subject) -> dict[str, P
     _hint(f"Click a basis{' or a pixel' if data.map_shape else '' if data.image_shape else ' or a sample'}.")
     if data.image_shape:
         return {"bases": choosers.bases(subject)}
+    if len(subject.shown) > MOST_STACKED and not data.map_shape:  # So many lines would hide each other.
+        return {"bases": choosers.bases(subject), "weights": choosers.weights_table(subject)}
     weights = maps.small(subject) if data.map_shape else choosers.profiles(subject, run.runs, run.settings.unimodal)
     return {"bases": choosers.bases(subject), "weights": weights}
 
@@ -113,7 +115,9 @@ def _maps(visitor: Visitor, run: nmf.Run, subject: Subject) -> dict[str, Pane]:
             bound = widgets.slot(visitor.entry.view, "composite", indices(parts))
             mixed = widgets.several("Components in the composite", bound, {p.index: p.label for p in subject.parts})
         parts = [subject.parts[k] for k in mixed] or parts
-    st.caption("Click a pixel. Drag, or use Shift and the arrows, for a region.", width="content")
+    st.caption(
+        "Click, or drag a region.", width="content", help="The arrow keys move on, and with Shift they mark a region."
+    )
     return {"map": maps.of_components(subject, parts, clipped)}
 
 

@@ -77,7 +77,7 @@ def test_a_doubtful_result_is_marked_wherever_it_shows(app):
 def test_no_component_is_left_out_without_a_word(app):
     page = app("fit", data="mixtures", method="hals", max_iter="10").fit().click("Keep")
     page.set("number_input", "Rank", 25).settle().click("Keep").go("bases")
-    assert len(page.figures["inspector"]["weights"]["data"]) == 25
+    assert page.figures["inspector"]["weights"]["data"][0]["z"].shape[1] == 25
     small, large = page.go("compare").figures["matched"].values()
     colours = [
         [own["line"]["color"] for own in run["data"] if own.get("line", {}).get("dash") == "solid"]

@@ -195,6 +195,11 @@ class Plain(Columns):
     def _is_about_samples(self, column: int) -> bool:
         return self.identifies(column) or bool(_NEVER_A_TRACE.fullmatch(split_unit(self.titles[column])[0]))
 
+    def _is_a_clock(self, column: int) -> bool:
+        """A time or a depth in any place. Over eight rows or more, a variable is not in order by chance."""
+        is_named = SERIES.fullmatch(split_unit(self.titles[column])[0]) and self.options.axis != NONE
+        return bool(is_named) and len(self.values) > 7 and ordered(self.values[:, column])
+
     def _leading_labels(self) -> list[int]:
         """Where no header marks the channels: the first columns that count, time or place the samples."""
         if len(self.numeric) < 5 or len(self.values) < 3:
@@ -221,7 +226,9 @@ class Plain(Columns):
         described: dict[str, Any] = {}
         errors: list[int] = []
         if positions is None:
-            skipped = {*self._leading_labels(), *self.text} - (self.wanted or set())
+            skipped = {*self._leading_labels(), *self.text, *filter(self._is_a_clock, self.numeric)} - (
+                self.wanted or set()
+            )
             first = self._axis_column()
             if first is not None and self.options.axis != NONE and first not in (self.wanted or ()):
                 skipped.add(first)

@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import html
 import io
 import json
 import re
@@ -109,7 +110,7 @@ def _chart_matches(tab, table, rank):
     header, *rows = csv.reader(io.StringIO(table.decode("utf-8-sig")))
     lines = tab.plot("bases").evaluate("plot => plot.data.map(line => [line.name, line.y.bdata])")[:rank]
     for (name, packed), title, column in zip(lines, header[1:], np.array(rows, float).T[1:], strict=True):
-        assert title in (name, f"Component {name}")
+        assert title in (html.unescape(name), f"Component {html.unescape(name)}"), name
         np.testing.assert_allclose(np.frombuffer(base64.b64decode(packed)).max(), column.max(), rtol=1e-6)
 
 

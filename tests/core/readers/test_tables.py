@@ -311,3 +311,14 @@ def test_different_axes_are_interpolated():
 
 def test_an_axis_in_a_file_of_its_own():
     check(read([csv(MATRIX, "X.csv"), csv(AXIS[:, None], "wavenumbers.csv")]))
+
+
+@pytest.mark.parametrize("place", [0, 2, 4])
+def test_a_time_column_is_no_variable_wherever_it_stands(tmp_path, place):
+    values = np.random.default_rng(0).exponential(size=(14, 4))
+    titles = np.insert(np.array(["Zinc", "Iron", "Lead", "Tin"], object), place, "Time (min)")
+    table = np.insert(values, place, 0.5 + np.arange(14), axis=1)
+    np.savetxt(path := tmp_path / "series.csv", table, delimiter=",", header=",".join(titles), comments="")
+    data = nmf.read(path)
+    np.testing.assert_allclose(data.matrix, values)
+    assert data.sample_axis.tolist() == table[:, place].tolist()
