@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import nmf_core as nmf
 from nmf_core.errors import InputError
 from nmf_core.readers import Ambiguous, read
 from nmf_core.readers.tables import delimited
