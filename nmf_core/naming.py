@@ -10,7 +10,7 @@ from nmf_core.matching import match, unit
 from nmf_core.methods.settings import Settings
 from nmf_core.readers.tables.evidence import IDENTIFIER
 
-_SAME_COMPONENT = 15  # degrees, within which a refitted basis keeps its name
+_SAME, _CLEARLY = 25, 0.7  # A refitted basis keeps its name within so many degrees, and this share of any rival's.
 _GAP = 50  # usual steps. A series whose steps keep doubling has no gaps that long until it is very wide.
 
 
@@ -66,10 +66,10 @@ def names_like(bases: Array, earlier: Array, names: tuple[str, ...]) -> tuple[st
     if bases.shape[1] != earlier.shape[1]:
         return ()
     found = [""] * len(bases)
-    cosines = unit(earlier) @ unit(bases).T
+    angles = np.degrees(np.arccos((unit(earlier) @ unit(bases).T).clip(-1, 1)))
     for own, k, angle in zip(*match(bases, earlier), strict=True):
-        is_mutual = cosines[own].argmax() == k and cosines[:, k].argmax() == own
-        found[k] = names[own] if own < len(names) and is_mutual and angle < _SAME_COMPONENT else ""
+        rival = np.r_[np.delete(angles[own], k), np.delete(angles[:, k], own)].min(initial=90)
+        found[k] = names[own] if own < len(names) and angle < min(_SAME, _CLEARLY * rival) else ""
     return tuple(found) if any(found) else ()
 
 

@@ -192,6 +192,8 @@ class Player:
             self._publish(run, run.weights, run.bases, run.solver.averages(run.steps, run.finished))
             self.standing = standing = Standing.of(run)
             self.notes = [note for note in run.notes if note != standing.contradiction]  # that has a place of its own
+            if run.finished and self._earlier and (lost := set(self._earlier[1]) - {"", *run.settings.names}):
+                self.notes.append(f"No basis of this fit is plainly the one that you named {', '.join(sorted(lost))}.")
             _ = run.settings.use_only is not None and run.matches
 
     def _publish(self, run: nmf.Run, weights: Array, bases: Array, is_mean: bool) -> None:

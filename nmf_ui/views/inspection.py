@@ -102,7 +102,7 @@ def _maps(visitor: Visitor, run: nmf.Run, subject: Subject) -> dict[str, Pane]:
     offered: dict[Any, str] = (
         {"all": "Composite", **{part.index: part.name for part in subject.shown}}
         if subject.shown[1:]
-        else {0: "Component 1"}
+        else {subject.shown[0].index: subject.shown[0].name}
     )
     hidden: dict[str, Any] = {"label_visibility": "collapsed"}
     which = widgets.choice(st.selectbox, "Map", widgets.slot(visitor.entry.view, "map"), offered, width=170, **hidden)

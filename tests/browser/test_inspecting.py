@@ -92,6 +92,8 @@ def test_the_stains_of_one_picture_are_separated(visit, tmp_path):
     tab.click("Unmix its colours")
     tab.click("Use optical density")
     tab.see("1 preparation step")
-    fitted(tab, 2).see("Each component alone")
+    tab.settle().go("Bases")
+    tab.click("Fit now")
+    tab.see("Each component alone")
     assert labels(tab, "focus") == ["Its colour", "Alone"]
     assert nmf.match(saved_run(tab).bases, color.rgb_from_hed[[0, 2]])[2].max() < 10

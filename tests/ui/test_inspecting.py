@@ -116,6 +116,8 @@ def test_a_name_shows_on_every_page_and_outlasts_a_refit(app):
     for board in ("fit", "matched", "race", "baselines"):
         assert "Salt" in to_json(page.figures[board]), board
     assert page.result.settings.names[(page.result.bases @ named).argmax()] == "Salt"
+    page.go("data").prepare("Crop to a range", To=0.5).fit()
+    assert "the one that you named Salt" in page.go("bases").text
 
 
 def test_the_race_gives_a_component_one_colour(app):

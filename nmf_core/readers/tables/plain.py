@@ -123,6 +123,8 @@ class Plain(Columns):
             return self._between_axes(column, row, matrix), []
         if self.text or self._leading_labels():
             return "rows", []
+        if row is None and self._has_timed_variables():
+            return "rows", []
         if row is None or counts(row):
             return evidence.guess_orientation(matrix)
         if evidence.smooth_way(matrix) == "columns" and len(matrix) > len(row):
@@ -199,6 +201,10 @@ class Plain(Columns):
         """A time or a depth in any place. Over eight rows or more, a variable is not in order by chance."""
         is_named = SERIES.fullmatch(split_unit(self.titles[column])[0]) and self.options.axis != NONE
         return bool(is_named) and len(self.values) > 7 and ordered(self.values[:, column])
+
+    def _has_timed_variables(self) -> bool:
+        clocks = filter(self._is_a_clock, self.numeric if len(self.numeric) > 2 else [])
+        return any(self._are_variables(own, self.table.block([c for c in self.numeric if c != own])) for own in clocks)
 
     def _leading_labels(self) -> list[int]:
         """Where no header marks the channels: the first columns that count, time or place the samples."""

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-import nmf_core as nmf
 from nmf_core.errors import InputError
 from nmf_core.readers import Ambiguous, read
 from nmf_core.readers.tables import delimited
@@ -320,6 +319,6 @@ def test_a_time_column_is_no_variable_wherever_it_stands(tmp_path, place):
     titles = np.insert(np.array(["Zinc", "Iron", "Lead", "Tin"], object), place, "Time (min)")
     table = np.insert(values, place, 0.5 + np.arange(14), axis=1)
     np.savetxt(path := tmp_path / "series.csv", table, delimiter=",", header=",".join(titles), comments="")
-    data = nmf.read(path)
+    data = read(path)
     np.testing.assert_allclose(data.matrix, values)
     assert data.sample_axis.tolist() == table[:, place].tolist()
