@@ -27,6 +27,7 @@ from nmf_core.threads import cores, spread
 
 FOLDS, _GROUPS, _ANNEALS = 5, 100, 4  # held-out entries are dealt into groups, which give the standard errors
 _FIRST_STEPS = 100  # of HALS before a fold's sampler: enough for its first search, which finds weak components
+_RUNAWAY = 0.6  # of a component's energy on the hidden entries, where a fifth is due
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ class RankScan:
         self._check()
         matrix, hidden = self._matrix, self._groups % FOLDS == fold
         shown = np.where(hidden, np.nan, matrix)
-        first = self._optimise(shown, rank, _FIRST_STEPS).current()
+        first = self._reined_in(*self._optimise(shown, rank, _FIRST_STEPS).current(), hidden)
         if self._model.is_counts and not are_whole(matrix):  # the divergence still serves, but no sampler does
             return self._totals(hidden, *first)
         sweeps = self._steps(2e7, 40, 400)
@@ -195,6 +196,20 @@ class RankScan:
             post.problem.features_out(bases),
         )
         return self._totals(hidden, weights, bases)
+
+    def _reined_in(self, weights: Array, bases: Array, hidden: Array) -> tuple[Array, Array]:
+        """The factors, with each component that has run away set back to a small, flat one.
+
+        A spare component can fit the noise of one sample and one feature by growing without limit where those two
+        cross, if that entry is hidden. The prior rules this out, but a short chain would not come back from there.
+        """
+        unseen = sum((weights[rows] ** 2 * (hidden[rows] @ bases.T**2)).sum(axis=0) for rows in slabs(*hidden.shape))
+        whole = (weights**2).sum(axis=0) * (bases**2).sum(axis=1)
+        has_run = (unseen > _RUNAWAY * whole) & (np.arange(len(bases)) >= self._model.held)
+        if has_run.any():
+            bases[has_run] = bases.shape[1] ** -0.5
+            weights[:, has_run] = 0.01 * np.nanmean(np.abs(self._matrix)) * bases.shape[1] ** 0.5
+        return weights, bases
 
     def _totals(self, hidden: Array, weights: Array, bases: Array) -> Array:
         totals = np.zeros((2, self._group_count))
