@@ -106,10 +106,18 @@ class Tab:
     """One visitor's browser tab. With ``beside``, it opens in that tab's browser, and so has the same cookie."""
 
     def __init__(
-        self, browser: Any, url: str, width: int = 1366, height: int = 768, theme: str = "light", beside: Any = None
+        self,
+        browser: Any,
+        url: str,
+        width: int = 1366,
+        height: int = 768,
+        theme: str = "light",
+        beside: Any = None,
+        touch: bool = False,
     ) -> None:
         size = {"width": width, "height": height}
-        self.context = beside.context if beside else browser.new_context(viewport=size, color_scheme=theme)
+        device = {"viewport": size, "color_scheme": theme, "has_touch": touch, "is_mobile": touch}
+        self.context = beside.context if beside else browser.new_context(**device)
         self.page, self.errors, self.requests = self.context.new_page(), list[str](), list[str]()
         self.patience = int(os.environ.get("NMF_TEST_PATIENCE", "60"))
         self.page.set_default_timeout(self.patience * 1000)
@@ -138,9 +146,9 @@ class Tab:
         self.named(name, role).click()
 
     def named(self, name: str, role: str = "button") -> Any:
-        """The first control whose name holds these words. Those of a chart's toolbar are left out."""
+        """The first control whose name holds these words. Those of a chart's menu are left out."""
         found = self.page.get_by_role(role, name=re.compile(re.escape(name)))
-        return found.and_(self.page.locator(":not(.modebar *)")).first
+        return found.and_(self.page.locator(":not(.nmf-plot *)")).first
 
     def choose(self, label: str) -> None:
         self.page.get_by_text(label, exact=True).first.click()

@@ -62,14 +62,14 @@ def _clicks(browser: Any, url: str, label: str, path: Path, rank: int, views: di
 
 
 def main() -> None:
-    of_a_cube = {"Components": ["bases", "weights"], "Maps": ["map"], "Worst fits": ["map"]}
+    of_a_cube = {"Bases": ["bases", "weights"], "Maps": ["map"], "Worst fits": ["map"]}
     with chromium() as browser, tempfile.TemporaryDirectory() as folder, serve() as server:
         np.save(cube := Path(folder, "cube.npy"), synthetic.mixtures(100_000, 60).matrix.reshape(250, 400, 60))
         _clicks(browser, server.url, "a 100,000-pixel cube", cube, 4, of_a_cube)
         if available("Jasper Ridge"):
             _clicks(browser, server.url, "Jasper Ridge", DATA / "jasper_ridge/jasperRidge2_R198.mat", 4, of_a_cube)
         if available("ORL"):
-            views = {"Components": ["bases", "detail"], "Weights": ["weights"], "Worst fits": ["worst"]}
+            views = {"Bases": ["bases", "detail"], "Weights": ["weights"], "Worst fits": ["worst"]}
             _clicks(browser, server.url, "ORL at rank 49", DATA / "orl_faces/orl_faces.zip", 49, views)
     if available("ORL"):
         _grid()

@@ -120,7 +120,7 @@ class Run(Loop):
     def finish(self) -> "Run":
         """For multiplicative updates: a new run, in which HALS goes on from their end."""
         if not self.finishing_options:
-            raise InputError('Only a run of method="mu" can be finished by HALS.')
+            raise InputError('Only a run of method="mu" can be finished by the fastest fit (HALS).')
         return Run(self.data, self.settings.but(**self.finishing_options), self.model).proceed()
 
     @property

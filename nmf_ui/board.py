@@ -1,6 +1,6 @@
 """A grid of Plotly charts that is mounted once and then updated in place: no flicker, and zoom is kept."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, Literal
 
 import streamlit as st
@@ -58,21 +58,24 @@ def show(
     )
 
 
-def last_click(key: str, figures: Mapping[str, Figure], subject: object) -> dict[str, Any] | None:
+def last_click(key: str, figures: Container[str], subject: object) -> dict[str, Any] | None:
     """What :func:`show` is about to return, for charts that mark it. A key press has ``keys`` in place of a point."""
     return _if_on(st.session_state.get(f"board_{key}", {}).get("click"), figures, subject)
 
 
-def _if_on(click: Any, figures: Mapping[str, Figure], subject: object) -> dict[str, Any] | None:
+def _if_on(click: Any, figures: Container[str], subject: object) -> dict[str, Any] | None:
     is_on_them = click and click.get("subject") == _subject(subject)["subject"] and click.get("figure") in figures
     return click if is_on_them else None
 
 
-def linked(key: str, answer: Answer, rows: str, height: int | str, columns: str, subject: object) -> None:
+def linked(
+    key: str, answer: Answer, rows: str, height: int | str, columns: str, subject: object, painted: str = ""
+) -> None:
     """Draw charts that answer a click, a key or a drawn rectangle at once, without waiting for a run of the script.
 
     ``answer`` gets the event, or None for the first drawing. Its frame may hold ``marks``: for each figure, shapes
     to draw on it. It may be ``running``, as in :func:`live`. After a click the script runs, and controls follow.
+    On the figure that is named in ``painted``, a drag is a ``stroke``: a list of points.
     """
     visitor, about = session.visitor(), _subject(subject)
 
@@ -84,7 +87,17 @@ def linked(key: str, answer: Answer, rows: str, height: int | str, columns: str,
 
     screen = visitor.screen
     screen.answers[key], screen.feeds[key] = answered, lambda _at: answered(None)
-    _mount(key, answered(None), rows=rows, height=height, columns=columns, linked=key, feed=key, token=screen.token)
+    _mount(
+        key,
+        answered(None),
+        rows=rows,
+        height=height,
+        columns=columns,
+        linked=key,
+        feed=key,
+        token=screen.token,
+        painted=painted,
+    )
 
 
 def live(
@@ -95,6 +108,7 @@ def live(
     columns: str = "",
     film: str = "",
     subject: object = "",
+    clickable: bool = False,
 ) -> None:
     """Draw charts that the browser keeps fetching while the frame says ``running``.
 
@@ -103,7 +117,17 @@ def live(
     """
     screen, about = session.visitor().screen, _subject(subject)
     screen.feeds[key] = labelled = lambda at: feed(at) | about
-    _mount(key, labelled(None), rows=rows, height=height, columns=columns, feed=key, token=screen.token, film=film)
+    _mount(
+        key,
+        labelled(None),
+        rows=rows,
+        height=height,
+        columns=columns,
+        feed=key,
+        token=screen.token,
+        film=film,
+        clickable=clickable,
+    )
 
 
 def progress(key: str, job: Job, doing: str) -> None:

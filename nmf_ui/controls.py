@@ -98,6 +98,7 @@ _GENERATOR = (
     Control("samples", "Samples", 40, "How many spectra or images to make.", span=(10, 2000)),
     Control("features", "Channels", 400, "The length of each spectrum.", span=(10, 2000)),
     Control("side", "Pixels a side", 16, "The size of each image.", span=(8, 48)),
+    Control("dose", "Counts in a bright pixel", 300, "The fewer, the noisier.", (30, 100, 300, 1000, 3000)),
     Control("seed", "Data seed", 0, "Another seed makes another data set of the same kind.", span=(0, 10**9)),
 )
 

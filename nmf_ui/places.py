@@ -17,6 +17,7 @@ PAGES = {
     "compare": ":material/compare_arrows:",
     "rank": ":material/stairs:",
     "learn": ":material/school:",
+    "experiments": ":material/science:",
 }
 FIRST_PAGE = "fit"
 

@@ -5,6 +5,7 @@ import streamlit as st
 import nmf_core as nmf
 from nmf_ui import board, engine, lessons, places, widgets
 from nmf_ui.runtime import internals, session
+from nmf_ui.state import teaching
 from nmf_ui.state.visitor import Visitor
 from nmf_ui.views import header, reading
 
@@ -24,7 +25,7 @@ def main() -> None:
         _act(visitor, page.url_path)
         board.pulse(visitor)
         with st.container(gap="xsmall", key="header"):  # always there, so that a notice does not remount the page
-            if page.url_path != "learn":
+            if page.url_path not in lessons.SHELVES:
                 header.bar(visitor)
             header.notices(visitor)
             reading.question(visitor, page.url_path)
@@ -53,17 +54,7 @@ def _act(visitor: Visitor, page: str) -> None:
             screen.expects_files = False
             internals.release_all_uploads(internals.session_id())
             visitor.tell("An upload had not arrived when you left its page, so it was not read.")
-        if page == "learn":
-            _open_lesson(visitor, st.query_params.get("lesson"))
+        teaching.follow(visitor, page, st.query_params.to_dict())
         screen.page, screen.fields, screen.feeds, screen.answers = page, {}, {}, {}
     screen.destination = None
-    lesson = {"lesson": visitor.view["lesson"]} if page == "learn" else {}
-    session.update_address(lesson | session.query_of(visitor))
-
-
-def _open_lesson(visitor: Visitor, asked: str | None) -> None:
-    visitor.view.setdefault("lesson", next(iter(lessons.catalogue())))
-    if asked in lessons.catalogue():
-        visitor.view["lesson"] = asked
-    elif asked:
-        visitor.tell("The address names an unknown lesson. Choose one from the list.")
+    session.update_address(teaching.describe(visitor, page) | session.query_of(visitor))

@@ -4,7 +4,7 @@ import streamlit as st
 
 from nmf_ui import places, widgets
 from nmf_ui.runtime import session
-from nmf_ui.views import downloads, equations, knowledge, playback, settings
+from nmf_ui.views import downloads, equations, knowledge, playback, settings, watching
 
 visitor = session.visitor()
 with st.sidebar:
@@ -18,7 +18,8 @@ player.wait_until_ready(0.2)
 if not player.playing:
     player.job.wait(0.2)  # a step or a pause is usually over by then, which saves drawing the page twice
 
-with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+watching.take_click(visitor)
+with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="playback"):
     playback.buttons(visitor)
     st.space("stretch")
     equations.popover(visitor.experiment.method, player.run.model if player.run else None)
@@ -31,12 +32,13 @@ if player.error:
 else:
     knowledge.contradiction(visitor)
     kkt = widgets.slot(visitor.view, "kkt", False)
-    playback.live_view(player, with_kkt=kkt.value and not is_sampler)
+    watching.live_view(visitor, with_kkt=kkt.value and not is_sampler)
     with st.container(horizontal=True, vertical_alignment="center"):
+        watching.sample_picker(visitor)
         if player.finished and player.standing and player.standing.finishing:
             playback.finish_button(visitor)
         if not is_sampler:
-            hint = "It is zero only where no entry can change to lower the cost."
-            widgets.value(st.toggle, "Also chart the KKT residual", kkt, help=hint)
+            hint = "The Karush–Kuhn–Tucker (KKT) residual is zero only where no entry can change to lower the cost."
+            widgets.value(st.toggle, "Chart the distance from a minimum", kkt, help=hint)
         if player.notes:
             st.caption(widgets.plain(" ".join(player.notes)), width="stretch")

@@ -15,7 +15,7 @@ LEVELS = {level: f"{level:.0%}" for level in (0.5, 0.68, 0.8, 0.9, 0.95, 0.99)}
 visitor = session.visitor()
 run = playback.require_result(visitor, "The error bars")
 if run.solver.samples and not run.has_posterior:
-    st.info(f"After {run.steps} sweeps there are too few draws to summarise.", icon=":material/info:")
+    st.info(f"After {run.steps} steps there are too few draws to summarise.", icon=":material/info:")
     widgets.button("Sample on", visitor.run_longer, type="primary")
     st.stop()
 
@@ -25,7 +25,7 @@ with st.sidebar:
         index: f"Chain{'s' * (len(chains) > 1)} {', '.join(str(n + 1) for n in chains)}" + " (best fit)" * (index == 0)
         for index, chains in enumerate(run.posterior().solutions if run.has_posterior else [])
     }
-    chosen = widgets.slot(visitor.entry.view, f"solution at sweep {run.steps}")
+    chosen = widgets.slot(visitor.entry.view, f"solution at step {run.steps}")
     solution = widgets.choice(st.radio, "Solution", chosen, solutions) if len(solutions) > 1 else 0
     by_share = results.order_toggle(visitor)
 

@@ -40,7 +40,7 @@ class Posterior:
             raise InputError('Only a Gibbs run has a posterior. Fit with method="gibbs".')
         history, traces = cast("Gibbs", run.solver).history, run.working_traces
         if not history.is_ready:
-            raise InputError(f"After {run.steps} sweeps there are too few draws to summarise. Advance the run.")
+            raise InputError(f"After {run.steps} steps there are too few draws to summarise. Advance the run.")
         self.data, self.problem, self.settings, self.held = run.data, run.problem, run.settings, history.held
         self.model = run.model
         self.sweeps, self.warmup, self.seconds = run.steps, history.warmup(run.steps), run.seconds
@@ -132,14 +132,15 @@ class Posterior:
             return f"The chains found {len(self.solutions)} different solutions, which are never averaged. {shared}"
         seconds = self.sweeps_needed * self.seconds / self.sweeps
         time = f"{seconds:.0f} s" if 1 <= seconds < 120 else f"{seconds / 60:.0f} min" if seconds > 1 else "1 s"
-        return f"Still mixing. It needs roughly {self.sweeps_needed:,} more sweeps (about {time})."
+        return f"Still mixing. It needs roughly {self.sweeps_needed:,} more steps (about {time})."
 
     @property
     def reasons(self) -> list[str]:
         """What stands behind the verdict."""
         d, what = self.diagnostics, "factors" if self.held else "bases"
         reasons = [
-            f"R-hat is {min(d.rhat, 99):.3f} for the {what} and {min(d.sigma2_rhat, 99):.3f} for σ² "
+            f"The chains' disagreement (R-hat) is {min(d.rhat, 99):.3f} for the {what} and "
+            f"{min(d.sigma2_rhat, 99):.3f} for σ² "
             f"(at most {MAX_RHAT} is wanted).",
             f"The effective sample size is {d.ess:,.0f} for the {what} and {d.sigma2_ess:,.0f} for σ² "
             f"(at least {MIN_ESS} is wanted).",

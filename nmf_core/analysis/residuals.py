@@ -270,7 +270,12 @@ def _structure(run: Loop, residual: Array, is_adjacent: bool) -> list[Finding]:
         "A component is missing, or a baseline drifts."
     )
     if run.falls_short:
-        return [Finding("structure", "The residuals are structured, but HALS would fit better. Finish with it first.")]
+        return [
+            Finding(
+                "structure",
+                "The residuals are structured, but the fastest fit (HALS) would do better. Finish with it first.",
+            )
+        ]
     can_rise = rank < min(run.problem.shape)
     return [
         Finding("structure", text, f"Try rank {rank + 1}", {"rank": rank + 1})

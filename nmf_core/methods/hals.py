@@ -53,8 +53,8 @@ class Hals(Tightening):
 
 METHOD = Method(
     name="hals",
-    title="HALS",
-    use="the fastest",
+    title="Fastest fit (HALS)",
+    use="solves for one basis at a time",
     place=3,
     solver=Hals,
     options=(

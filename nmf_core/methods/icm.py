@@ -94,8 +94,8 @@ class NearestMode(ConditionalModes):
 
 METHOD = Method(
     name="icm",
-    title="MAP estimate (ICM)",
-    use="the most probable single answer",
+    title="Most probable fit (ICM)",
+    use="the peak of the Bayesian model",
     place=4,
     solver=ConditionalModes,
     options=(*PRIORS, *CONSTRAINTS, *SPARSITY),
@@ -113,7 +113,7 @@ METHOD = Method(
         "kl": Rule(
             "Finds the most probable factors for Poisson counts, one entry at a time.",
             (r"\min\ \sum \big(WH - V \log WH\big) + \alpha \sum W + \beta \sum H",),
-            "The steps are those of HALS for counts.",
+            "The steps are those of the fastest fit (HALS) for counts.",
             "bayes",
         ),
     },

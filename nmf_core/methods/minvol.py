@@ -48,14 +48,14 @@ METHOD = Method(
         "squared": Rule(
             _ABOUT,
             (rf"\min\ \lVert V - WH \rVert^2 + {_VOLUME}",),
-            r"Each basis sums to one. The steps are those of HALS, "
+            r"Each basis sums to one. The steps are those of the fastest fit (HALS), "
             r"with $C + \lambda (W^\top W + \delta I)^{-1}$ in place of $C = HH^\top$.",
             "geometry",
         ),
         "kl": Rule(
             _ABOUT,
             (rf"\min\ 2 \sum \big(WH - V \log WH\big) + {_VOLUME}",),
-            "Each basis sums to one. The steps are those of HALS for counts.",
+            "Each basis sums to one. The steps are those of the fastest fit (HALS) for counts.",
             "geometry",
         ),
     },

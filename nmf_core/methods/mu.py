@@ -48,7 +48,7 @@ class MultiplicativeUpdates(Watched):
 METHOD = Method(
     name="mu",
     title="Multiplicative updates",
-    use="the classic",
+    use="the classic rule of Lee and Seung",
     place=1,
     solver=MultiplicativeUpdates,
     options=(*SPARSITY, FLOOR),

@@ -75,10 +75,10 @@ def _given_start(value: Any) -> Any:
 
 @cache
 def _common() -> tuple[Option, ...]:
-    uses = "; ".join(f"{method.title}: {method.use}" for method in methods().values())
+    uses = " ".join(f"{method.title}: {method.use}." for method in methods().values())
     titles = {name: method.title for name, method in methods().items()}
     return (
-        Option("method", "Method", "mu", f"{uses}.", choices=titles, panel="main", sweep=True),
+        Option("method", "Method", "mu", uses, choices=titles, panel="main", sweep=True),
         Option(
             "rank",
             "Rank",
@@ -102,10 +102,15 @@ def _common() -> tuple[Option, ...]:
             "init",
             "Start",
             "auto",
-            "Where the factors begin: at random, from the SVD, or from the purest samples.",
-            choices={"auto": "Default", "random": "Random", "nndsvd": "NNDSVD", "spa": "SPA"},
+            "Where the factors begin. Minimum volume usually starts from the purest samples, and the others at random.",
+            choices={
+                "auto": "The method's usual one",
+                "random": "Random",
+                "nndsvd": "Main patterns (NNDSVD)",
+                "spa": "Purest samples (SPA)",
+            },
             convert=_given_start,
-            panel="main",
+            panel="more",
             sweep=True,
         ),
         Option(

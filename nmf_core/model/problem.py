@@ -342,6 +342,6 @@ def _check(matrix: Array, by_sample: Array) -> None:
         raise InputError(f"The largest value is {peak:.3g}, too extreme to square. Change the data's units.")
     if mostly_negative(matrix):
         raise InputError(
-            "The data are mostly negative, or centred on zero, and NMF adds up non-negative parts. "
+            "The data are mostly negative, or centred on zero, and NMF adds up non-negative components. "
             "Remove the baseline, or use the values from before they were centred."
         )

@@ -134,6 +134,17 @@ def bases(
     return over_features(data, title, lines, "Basis (unit length)")
 
 
+def built_up(data: nmf.Dataset, title: str, seen: Array, layers: Sequence[tuple[str, str, Array]]) -> Figure:
+    """A measured sample over the ``layers`` that add up to its reconstruction, each as (colour, name, values)."""
+    x, some = data.positions, slice(None, None, 1 + len(seen) // 1000)
+    stack = [
+        line(x[some], values[some], stroke, name, 0.5, most=4000, stackgroup="sum", fillcolor=faded(stroke, 0.6))
+        for stroke, name, values in layers
+    ]
+    measured = line(x, seen, INK, "Measured", 1.5, showlegend=any(name for _, name, _ in layers))
+    return over_features(data, title, [*stack, measured], value_label(data))
+
+
 def stacked_across(count: int) -> int:
     """How many columns :func:`stacked` gives so many rows."""
     return 1 if count <= MOST_STACKED else int(np.ceil(np.sqrt(count / 2)))
@@ -179,8 +190,14 @@ def stacked(
     return figure(title, traces, axis("", range=[0, across]) | hidden, y | hidden, barmode="overlay")
 
 
-def maps(data: nmf.Dataset, weights: Array, parts: Sequence[Component] | None = None, aspect: float = 1.4) -> Figure:
-    title, parts = _shown("Abundance maps", weights.shape[1], parts)
+def maps(
+    data: nmf.Dataset,
+    weights: Array,
+    parts: Sequence[Component] | None = None,
+    aspect: float = 1.4,
+    title: str = "Maps of the weights",
+) -> Figure:
+    title, parts = _shown(title, weights.shape[1], parts)
     return mosaic(title, data.as_maps(weights[:, indices(parts)]), labels(parts), aspect, "heat")
 
 
@@ -269,11 +286,11 @@ def sample_at(data: nmf.Dataset, x: float, y: float, aspect: float) -> int | Non
     return None if np.isnan(distances).all() else int(chosen[np.nanargmin(distances)])
 
 
-def pixel_at(data: nmf.Dataset, x: float, y: float) -> int | None:
-    """The sample under a click on the chart of :func:`overview_map`."""
-    numbers = data.pixels[None]
-    place = Layout.of(numbers.shape, 1).locate(x, y)
-    return None if place is None else int(numbers[place])
+def pixel_at(data: nmf.Dataset, x: float, y: float, count: int = 1, aspect: float = 1) -> int | None:
+    """The sample under a click on the chart of :func:`overview_map`, or on a gallery of ``count`` maps."""
+    numbers = data.pixels
+    place = Layout.of((count, *numbers.shape), aspect).locate(x, y)
+    return None if place is None else int(numbers[place[1:]])
 
 
 def overview_map(data: nmf.Dataset) -> Figure:

@@ -240,7 +240,6 @@ def figure(title: str, traces: list[Trace], x: str | dict[str, Any], y: str | di
             "yanchor": "bottom",
         },
         "showlegend": any(trace.get("showlegend") for trace in traces),
-        "modebar": {"color": INK, "activecolor": COLOURS[0]},
         "uirevision": str([is_empty, *((own.get("title"), own.get("type")) for own in axes.values())]),
     }
     return {"data": traces, "layout": base | axes | layout}

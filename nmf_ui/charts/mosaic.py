@@ -2,12 +2,13 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from nmf_core.dataset import Array
@@ -26,6 +27,7 @@ _PALETTES = {
     ).T
     for name, stops in _STOPS.items()
 }
+_PNG_WIDTHS = 3200, 7000  # pixels: enough for a slide, and as many as stay quick to encode
 _CLEAR = 255  # the level of gaps and missing pixels
 
 
@@ -113,21 +115,33 @@ def _see_through_png(sheet: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def labelled_png(tiles: Array, names: Sequence[str], palette: str) -> bytes:
-    """A gallery to download, on white, with each tile's name above it. The names are also its "Description"."""
-    layout = Layout.of(tiles.shape, 1.5, pixels=5e7)
+def typeface(font: Path, size: float) -> ImageFont.FreeTypeFont:
+    face = ImageFont.truetype(font, size)
+    face.set_variation_by_name("Regular")
+    return face
+
+
+def labelled(tiles: Array, names: Sequence[str], palette: str, font: Path, width: int) -> Image.Image:
+    """A gallery on white, with each tile's name above it, magnified to about ``width`` pixels if it is smaller."""
+    layout = Layout.of(tiles.shape, 1.5, pixels=width**2)
     sheet = _sheet(tiles, layout, palette)
-    zoom = int(np.clip(1600 // max(sheet.size), 1, 100))
+    zoom = int(np.clip(width // max(sheet.size), 1, 200))
     image = sheet.resize((sheet.width * zoom, sheet.height * zoom), Image.Resampling.NEAREST).convert("RGB")
-    pen, size = ImageDraw.Draw(image), min(0.6 * layout.gaps[0] * zoom, 32)
-    lines = [" ".join(name.split())[:60] for name in names]
-    widest = max(pen.textlength(line, font_size=32) for line in lines) / 32
-    size = max(min(size, layout.width * zoom / widest), 6)
+    pen, size = ImageDraw.Draw(image), min(0.6 * layout.gaps[0] * zoom, width / 40)
+    lines, face = [" ".join(name.split())[:60] for name in names], typeface(font, 32)
+    widest = max(pen.textlength(line, face) for line in lines) / 32
+    face = typeface(font, size := max(min(size, layout.width * zoom / widest), 6))
     for index, line in enumerate(lines):
         top, left = layout.corner(index)
-        pen.text((left * zoom, top * zoom - size / 8), line, "black", anchor="ld", font_size=size)
+        pen.text((left * zoom, top * zoom - size / 8), line, "black", face, "ld")
+    return image
+
+
+def labelled_png(tiles: Array, names: Sequence[str], palette: str, font: Path) -> bytes:
+    """A gallery to download, with every pixel of tiles that are not vast. The names are also its "Description"."""
+    width = int(np.clip(np.sqrt(np.prod(tiles.shape[:3])) + 1, *_PNG_WIDTHS))
     (notes := PngInfo()).add_itxt("Description", "\n".join(names))
-    image.save(file := io.BytesIO(), "PNG", compress_level=1, pnginfo=notes)
+    labelled(tiles, names, palette, font, width).save(file := io.BytesIO(), "PNG", compress_level=1, pnginfo=notes)
     return file.getvalue()
 
 
@@ -142,6 +156,20 @@ def picture(values: Array, palette: str, limits: tuple[float, float]) -> Trace:
     source = _source(sheet.crop((0, layout.gaps[0], *sheet.size)))
     place = {"x0": (layout.stride - 1) / 2, "y0": (layout.stride - 1) / 2, "dx": layout.stride, "dy": layout.stride}
     return {"type": "image", "source": source, "hoverinfo": "skip", **place}
+
+
+def alone(title: str, values: Array, palette: str, limits: tuple[float, float], key: str = "") -> Figure:
+    """One picture, on a chart that counts its pixels. With a ``key``, a colour bar of that name is beside it."""
+    traces = [picture(values, palette, limits), *([colour_bar(palette, limits, key)] if key else [])]
+    return _framed(title, traces, *values.shape[:2])
+
+
+def _framed(title: str, traces: list[Trace], height: int, width: int, **layout: Any) -> Figure:
+    """Square pixels and no axes, in the top left corner."""
+    hidden = {"visible": False, "constrain": "domain"}
+    x = hidden | {"range": [-0.5, width - 0.5], "constraintoward": "left"}
+    y = hidden | {"range": [height - 0.5, -0.5], "scaleanchor": "x", "constraintoward": "top"}
+    return figure(title, traces, x, y, margin={"l": 2, "r": 2, "t": 34 if title else 8, "b": 2}, **layout)
 
 
 def scale_of(palette: str) -> list[list[Any]]:
@@ -186,6 +214,7 @@ def mosaic(
             "textfont": {"size": size},
             "hoverinfo": "skip",
             "cliponaxis": False,
+            "meta": {"pitch": layout.width + layout.gaps[1], "gap": layout.gaps[0]},  # the room for a label
         },
     ]
     if hover:
@@ -208,21 +237,13 @@ def mosaic(
         layout.corner(layout.count - 1)[0] + layout.height,
         layout.corner(layout.across - 1)[1] + layout.width,
     )
-    x = {"visible": False, "range": [-0.5, right - 0.5], "constrain": "domain", "constraintoward": "left"}
-    y = {
-        "visible": False,
-        "range": [bottom - 0.5, -0.5],
-        "scaleanchor": "x",
-        "constrain": "domain",
-        "constraintoward": "top",
-    }
-    return figure(title, traces, x, y, margin={"l": 2, "r": 2, "t": 34 if title else 8, "b": 2}, uirevision=str(layout))
+    return _framed(title, traces, bottom, right, uirevision=str(layout))
 
 
-def marked(gallery: Figure, layout: Layout, tile: int, row: int, column: int) -> Figure:
-    """With a ring around one pixel."""
-    top, left = layout.corner(tile)
+def marked(gallery: Figure, layout: Layout, tiles: Iterable[int], row: int, column: int) -> Figure:
+    """With a ring around one pixel of each of these tiles."""
+    tops, lefts = np.transpose([layout.corner(tile) for tile in tiles])
     ring = {"symbol": "circle-open", "size": 13, "color": "#00D8C8", "line": {"width": 2.5}}
-    place = {"x": [left + column // layout.stride], "y": [top + row // layout.stride]}
+    place = {"x": (lefts + column // layout.stride).tolist(), "y": (tops + row // layout.stride).tolist()}
     mark = {"type": "scatter", "mode": "markers", **place, "marker": ring, "hoverinfo": "skip", "name": "mark"}
     return {"data": [*gallery["data"], mark], "layout": gallery["layout"]}

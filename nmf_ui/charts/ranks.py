@@ -69,8 +69,14 @@ def criteria(
             "log p(data)",
             shapes=[rule("x", mark)] if mark else [],
         ),
-        "bic": figure("BIC (lower is better)", [curve(done, [s.bic for s in scores])], x, "BIC", shapes=shapes),
-        "scree": scree(singular) if singular else figure("Singular values", [], "Component", "Singular value"),
+        "bic": figure(
+            "Misfit plus a charge for size (BIC; lower is better)",
+            [curve(done, [s.bic for s in scores])],
+            x,
+            "BIC",
+            shapes=shapes,
+        ),
+        "scree": scree(singular) if singular else figure("Singular values", [], "Place in order", "Singular value"),
     }
 
 
@@ -86,5 +92,5 @@ def scree(singular: Singular) -> Figure:
     ]
     traces.append(line([0.5, len(values) + 0.5], [floor] * 2, series_colour(1), "Noise floor", 1.5, "dash"))
     title = f"Singular values{' of a random part' * singular.is_of_part}: {above} above the noise floor"
-    x = axis("Component", **whole_ticks(1, max(len(values), 1)))
+    x = axis("Place in order", **whole_ticks(1, max(len(values), 1)))
     return figure(title, traces, x, axis("Singular value", **logarithmic([*values, floor])))

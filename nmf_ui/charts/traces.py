@@ -24,10 +24,8 @@ def trace(
     title: str,
     label: str,
     values: Array,
-    unit: str,
     warmup: int = 0,
     truth: float | None = None,
-    legend: bool = False,
 ) -> Figure:
     """A line for each chain. Once a sampler has run long, its first plunge is cut off to show the rest."""
     chains = np.atleast_2d(values)
@@ -40,7 +38,7 @@ def trace(
             f"Chain {c + 1}" * several,
             1.2 if several else 2.5,
             most=400 if several else 600,
-            showlegend=legend and several,
+            showlegend=False,
         )
         for c, chain in enumerate(chains)
     ]
@@ -80,7 +78,11 @@ def trace(
     return figure(
         title,
         lines,
-        axis(unit, rangemode="tozero", **({} if len(steps) > 5 else whole_ticks(0, 5))),
+        axis(
+            f"Step ({len(chains)} chains)" if several else "Step",
+            rangemode="tozero",
+            **({} if len(steps) > 5 else whole_ticks(0, 5)),
+        ),
         y,
         shapes=shapes,
     )

@@ -36,7 +36,7 @@ _OVERLAYS = {
     "Truth": (INK, "dot"),
     "Known spectrum": (INK, "dot"),
     "Known": (INK, "dot"),
-    "MAP estimate": ("#E0607E", "dash"),
+    "Most probable fit": ("#E0607E", "dash"),
     "One draw": ("#9A6FD0", "solid"),
     "This solution": ("#E0607E", "solid"),
 }
@@ -137,7 +137,9 @@ def predicted(found: Calibration, part: Component, names: Sequence[str], margin:
         line(ends, ends, INK, width=1, dash="dot", hoverinfo="skip"),
         points(known, values, stroke, hovertext=about, error_y=bars),
     ]
-    return figure(swatch(k, f"{text(part.label, 20)} · RMSE {found.rmse[k]:.2g}"), traces, "Known", "Predicted")
+    return figure(
+        swatch(k, f"{text(part.label, 20)} · typical error {found.rmse[k]:.2g}"), traces, "Known", "Predicted"
+    )
 
 
 def entry(draws: Sequence[Array], sweeps: Array, k: int, truth: float | None = None) -> dict[str, Figure]:
@@ -161,7 +163,7 @@ def entry(draws: Sequence[Array], sweeps: Array, k: int, truth: float | None = N
         "trace": figure(
             "Trace of each chain",
             [line(sweeps, chain, stroke, width=1, most=400) for stroke, chain, _ in series],
-            "Sweep",
+            "Step",
             axis("Value", nticks=4),
         ),
         "histogram": figure(
@@ -178,7 +180,7 @@ def entry(draws: Sequence[Array], sweeps: Array, k: int, truth: float | None = N
                 line(lags * (sweeps[1] - sweeps[0]), values, own[0], width=1.5)
                 for own, values in zip(series, correlations, strict=True)
             ],
-            "Lag (sweeps)",
+            "Lag (steps)",
             axis("Correlation", range=[-0.3, 1.05], tickvals=[0, 0.5, 1]),
         ),
     }

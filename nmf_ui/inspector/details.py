@@ -7,7 +7,7 @@ from nmf_core.analysis.inspection import highest, peaks
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
 from nmf_ui.charts import components, uncertainty
-from nmf_ui.charts.figure import INK, Figure, axis, faded, line, swatch, text
+from nmf_ui.charts.figure import INK, Figure, axis, line, swatch, text
 from nmf_ui.charts.mosaic import mosaic
 from nmf_ui.inspector import choosers, maps
 from nmf_ui.inspector.focus import Focus, Pane, Subject, stepping
@@ -118,33 +118,25 @@ def _sample_as_picture(subject: Subject, sample: int) -> tuple[Pane, Pane]:
     data, seen, fitted = subject.data, subject.seen(sample), subject.weights[sample] @ subject.bases
     top = max(np.fmax(seen, 0).max(), fitted.max())
     tiles = components.as_images(data, np.array([seen, fitted, seen - fitted + top / 2]))
-    labels = ["The sample", "Rebuilt", "Residual (grey is 0)"]
+    labels = ["The sample", "Reconstruction", "Residual (grey is 0)"]
     whole = Pane(mosaic(text(data.sample_name(sample)), tiles, labels, _ASPECT, limits=(0, top)))
     order, parts = _largest_parts(subject, sample)
     if not order:
-        return whole, Pane(mosaic("It has no parts", tiles[1:2], [], _ASPECT))
+        return whole, Pane(mosaic("All its weights are zero", tiles[1:2], [], _ASPECT))
     labels = components.labels([subject.parts[k] for k in order])
     style = {"palette": subject.palette, "limits": (0, parts.max())}
-    title = "Its largest parts (weight × basis)"
+    title = "Its largest components (weight × basis)"
     return whole, choosers.gallery(title, "basis", order, components.as_images(data, parts), labels, _ASPECT, **style)
 
 
 def _sample_as_curve(subject: Subject, sample: int) -> tuple[Pane, Pane]:
     data, seen, fitted = subject.data, subject.seen(sample), subject.weights[sample] @ subject.bases
-    (order, parts), x, some = _largest_parts(subject, sample), data.positions, slice(None, None, 1 + len(seen) // 1000)
+    (order, parts), x = _largest_parts(subject, sample), data.positions
     layers = [(subject.ink(k), text(subject.parts[k].label, 20), part) for k, part in zip(order, parts, strict=True)]
     if np.count_nonzero(subject.weights[sample]) > len(order):
         layers.append((INK, "Others", fitted - parts.sum(axis=0)))
-    stack = [
-        line(x[some], part[some], stroke, name, 0.5, most=4000, stackgroup="parts", fillcolor=faded(stroke, 0.6))
-        for stroke, name, part in layers
-    ]
-    title = (
-        f"{text(naming.sample_place(data, sample) if not data.map_shape else 'The pixel', 30)}, built up from its parts"
-    )
-    whole = components.over_features(
-        data, title, [*stack, line(x, seen, INK, "Measured", 1.5)], components.value_label(data)
-    )
+    name = "The pixel" if data.map_shape else naming.sample_place(data, sample)
+    whole = components.built_up(data, f"{text(name, 30)}, built up from the components", seen, layers)
     rest = components.over_features(data, "Residual", [line(x, seen - fitted, INK, width=1.2)], axis("Sample − model"))
 
     def click(focus: Focus, at: float, height: float) -> Focus:

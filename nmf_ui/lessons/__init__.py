@@ -1,11 +1,11 @@
-"""Lessons. Each is ``N-name.md`` for the text, and ``name.py`` for the figure.
+"""Lessons, and what they share with the classic experiments. Each is ``N-name.md`` and ``name.py``.
 
-The module provides ``CONTROLS``, ``scene(**values) -> Scene``, and ``setup(**values)``: the Fit page's
-address parameters for the same experiment. Lessons compute with ``nmf_core`` and never import Streamlit.
+The module provides ``CONTROLS`` and ``scene(**values) -> Scene``. It computes with ``nmf_core``, and never imports
+Streamlit.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +14,11 @@ from typing import Any
 from nmf_ui.charts.figure import Figure
 
 Picture = tuple[dict[str, Figure], str]  # charts by name, and a caption
+Link = Mapping[str, Any]  # the Fit page's address parameters
+OPEN = "Open this set-up on the Fit page"
+
+#: Each page that teaches: its word in the address, and the package beside this one that holds its files.
+SHELVES = {"learn": ("lesson", "lessons"), "experiments": ("experiment", "experiments")}
 
 
 @dataclass(frozen=True)
@@ -21,22 +26,25 @@ class Scene:
     """A lesson's figure. With a ``film`` label it has ``length`` frames to play or step through.
 
     Attributes:
-        facts: the numbers behind the "try this", which the tests check.
-        rows, columns: the charts' grid; see :func:`nmf_ui.board.show`.
+        rows: the charts' grid; see :func:`nmf_ui.board.show`.
         above: pixels of the window that the controls and the caption take.
+        links: by a button's label, the runs on show. Only one that came from :func:`.runs.started` may be listed.
     """
 
     draw: Callable[[int], Picture]
-    facts: dict[str, Any]
     rows: str = ""
-    columns: str = ""
     film: str = ""
     length: int = 1
     above: int = 260
+    links: Mapping[str, Link] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Lesson:
+    """``kind`` is "lesson" or "experiment"."""
+
+    kind: str
+    package: str
     name: str
     title: str
     text: str
@@ -44,16 +52,21 @@ class Lesson:
 
     @property
     def module(self) -> Any:
-        return import_module(f"{__name__}.{self.name}")
+        return import_module(f"nmf_ui.{self.package}.{self.name}")
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {control.name: control.default for control in self.module.CONTROLS}
 
 
 @cache
-def catalogue() -> dict[str, Lesson]:
-    """All lessons, in the order of their files' numbers."""
-    lessons = {}
-    for path in sorted(Path(__file__).parent.glob("*-*.md"), key=lambda path: int(path.name.split("-")[0])):
+def catalogue(page: str = "learn") -> dict[str, Lesson]:
+    """All that a page teaches, in the order of their files' numbers."""
+    lessons, (kind, package) = {}, SHELVES[page]
+    paths = (Path(__file__).parents[1] / package).glob("*-*.md")
+    for path in sorted(paths, key=lambda path: int(path.name.split("-")[0])):
         title, _, rest = path.read_text(encoding="utf-8").partition("\n")
         text, mark, exercise = rest.partition("**Try this.**")
         name = path.stem.split("-", 1)[1]
-        lessons[name] = Lesson(name, title.lstrip("# "), text.strip(), mark + exercise)
+        lessons[name] = Lesson(kind, package, name, title.lstrip("# "), text.strip(), mark + exercise)
     return lessons

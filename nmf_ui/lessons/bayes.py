@@ -1,5 +1,3 @@
-from typing import Any
-
 import numpy as np
 
 from nmf_core.dataset import Array
@@ -15,8 +13,8 @@ MISTAKES = {
     "twice": "Pull taken twice",
 }
 CONTROLS = [
-    Control("centre", "Likelihood's centre μ₀", 1.2, span=(-1.0, 3.0, 0.1)),
-    Control("width", "Likelihood's width s", 0.5, span=(0.2, 1.5, 0.1)),
+    Control("centre", "Centre μ₀", 1.2, span=(-1.0, 3.0, 0.1)),
+    Control("width", "Width s", 0.5, span=(0.2, 1.5, 0.1)),
     Control("rate", "Prior's rate α", 1.5, span=(0.5, 5.0, 0.5)),
     Control("mistake", "Mistake", "none", options=MISTAKES),
 ]
@@ -53,16 +51,8 @@ def scene(centre: float, width: float, rate: float, mistake: str) -> Scene:
             f"σ², given {_ENTRIES} entries with J = {_ERROR:g}", second, axis("σ²", range=[0, 4]), "Density"
         ),
     }
-    facts = {
-        "peak": x[conditional.argmax()],
-        "entry": (entries.mean(), np.trapezoid(x * conditional, x)),
-        "noise": (variances.mean(), np.trapezoid(v * noise, v)),
-    }
-    caption = "Mean of the draws, and of the curve: {:.2f} and {:.2f} for the entry; {:.2f} and {:.2f} for σ².".format(
-        *facts["entry"], *facts["noise"]
+    caption = (
+        f"Mean of the draws, and of the curve: {entries.mean():.2f} and {np.trapezoid(x * conditional, x):.2f} for the "
+        f"entry; {variances.mean():.2f} and {np.trapezoid(v * noise, v):.2f} for σ²."
     )
-    return Scene(lambda _: (figures, caption), facts, "entry / entry / entry / noise / noise", above=220)
-
-
-def setup(**_: Any) -> dict[str, Any]:
-    return {"data": "toy", "method": "gibbs", "moves": "textbook"}
+    return Scene(lambda _: (figures, caption), "entry / entry / entry / noise / noise", above=220)

@@ -1,4 +1,4 @@
-"""The lessons' own little data sets. They are built in, so that a link can name them."""
+"""The lessons' own little data sets. They are built in, since links that users have saved name them."""
 
 import numpy as np
 
@@ -9,10 +9,20 @@ from nmf_ui.controls import Control
 _CREDIT = "Made for a lesson of NMF Explorer."
 SPREAD = Control("spread", "Spread of the cloud (°)", 40, span=(10, 90, 10))
 KKT_MATRIX = [[6, 5, 4], [4, 2, 0], [0, 3, 6]]
-CELLS = [
-    Control(f"v{row + 1}{column + 1}", f"V, row {row + 1}, column {column + 1}", float(value), span=(0.0, 1000.0))
-    for (row, column), value in np.ndenumerate(KKT_MATRIX)
-]
+
+
+def cells(letter: str, matrix: list[list[int]]) -> list[list[Control]]:
+    """A control for each entry of a small matrix, with names such as "v12"."""
+    return [
+        [
+            Control(f"{letter}{i}{j}", f"{letter.upper()}, row {i}, column {j}", float(value), span=(0.0, 1000.0))
+            for j, value in enumerate(row, 1)
+        ]
+        for i, row in enumerate(matrix, 1)
+    ]
+
+
+CELLS = [cell for row in cells("v", KKT_MATRIX) for cell in row]
 
 
 def cloud(spread: int = SPREAD.default) -> nmf.Dataset:
@@ -23,9 +33,9 @@ def cloud(spread: int = SPREAD.default) -> nmf.Dataset:
     return nmf.Dataset(matrix, axis=np.array([1, 2]), axis_name="Feature")
 
 
-def typed(**cells: float) -> nmf.Dataset:
+def typed(**values: float) -> nmf.Dataset:
     """The 3 × 3 matrix V, whose columns are the samples."""
-    return nmf.Dataset(np.reshape([cells.get(cell.name, cell.default) for cell in CELLS], (3, 3)).T)
+    return nmf.Dataset(np.reshape([values.get(cell.name, cell.default) for cell in CELLS], (3, 3)).T)
 
 
 #: By the name that links use: the set, and the controls of its options.

@@ -1,5 +1,3 @@
-from typing import Any
-
 import numpy as np
 
 import nmf_core as nmf
@@ -7,14 +5,19 @@ from nmf_core.dataset import Array
 from nmf_ui.charts.figure import COLOURS, FAINT, Figure, faded, figure
 from nmf_ui.controls import Control
 from nmf_ui.lessons import Picture, Scene
-from nmf_ui.lessons.data import CELLS, KKT_MATRIX
+from nmf_ui.lessons.data import KKT_MATRIX, cells
 
-CONTROLS = [Control("floor", "Rule", 0.0, options={0.0: "Textbook", 1e-3: "With a floor"})]
-MATRICES = {
-    "data": ("Data $V$", KKT_MATRIX),
-    "bases": ("Starting $W$", [[2, 1], [1, 1], [1, 2]]),
-    "weights": ("Starting $H$", [[2, 1, 1], [1, 2, 1]]),
+_FIRST = {
+    "v": ("Data $V$", KKT_MATRIX),
+    "w": ("Starting $W$", [[2, 1], [1, 1], [1, 2]]),
+    "h": ("Starting $H$", [[2, 1, 1], [1, 2, 1]]),
 }
+#: By title: the rows of a small table to type into.
+TABLES = {title: cells(letter, first) for letter, (title, first) in _FIRST.items()}
+CONTROLS = [
+    Control("floor", "Rule", 0.0, options={0.0: "Textbook", 1e-3: "With a floor"}),
+    *(cell for table in TABLES.values() for row in table for cell in row),
+]
 _STEPS = 100
 
 
@@ -65,12 +68,15 @@ def _path(floor: float, data: Array, bases: Array, weights: Array) -> list[tuple
     return path
 
 
-def scene(floor: float, data: Array, bases: Array, weights: Array) -> Scene:
+def scene(floor: float, **typed: float) -> Scene:
+    data, bases, weights = (
+        np.array([[typed[cell.name] for cell in row] for row in table]) for table in TABLES.values()
+    )
     try:
         path = _path(floor, data, bases, weights)
     except nmf.InputError as error:
         message = str(error)
-        return Scene(lambda _: ({}, message), {})
+        return Scene(lambda _: ({}, message), film="Steps")
 
     def terms(step: int) -> tuple[Array, Array, Array, Array]:
         w, h = path[step]
@@ -93,16 +99,4 @@ def scene(floor: float, data: Array, bases: Array, weights: Array) -> Scene:
             f"After {step} step{'s' * (step != 1)}, J = {error:.4f}. The next W is W ⊙ ratio.",
         )
 
-    return Scene(
-        draw,
-        {"terms": terms, "last": _STEPS},
-        "above below ratio / w gradient slack",
-        film="MU steps",
-        length=_STEPS + 1,
-        above=440,
-    )
-
-
-def setup(data: Array, **_: Any) -> dict[str, Any]:
-    cells = {f"data_{cell.name}": value for cell, value in zip(CELLS, data.flat, strict=True)}
-    return {"data": "lesson-matrix", "method": "mu", "rank": 2} | cells
+    return Scene(draw, "above below ratio / w gradient slack", film="Steps", length=_STEPS + 1, above=440)

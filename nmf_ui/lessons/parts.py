@@ -1,44 +1,47 @@
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 import nmf_core as nmf
-from nmf_core.dataset import Array
+from nmf_core.tuning.baselines import pca
+from nmf_core.tuning.scores import Factors
 from nmf_ui.charts import components
 from nmf_ui.charts.mosaic import mosaic
+from nmf_ui.charts.rebuilt import with_bars
 from nmf_ui.controls import Control
-from nmf_ui.lessons import Scene
+from nmf_ui.lessons import OPEN, Scene, runs
 
-RANK, _FIRST_FACE = 7, 3
 CONTROLS = [
-    Control("face", "Face", _FIRST_FACE, span=(1, 100, 1)),
-    *(Control(f"weight{k}", f"Weight {k + 1}", 1.0, span=(0.0, 2.0, 0.1)) for k in range(RANK)),
+    Control("face", "Face", 1, span=(1, 100, 1)),
+    Control("factor", "Multiply its largest weight by", 1.0, span=(0.0, 2.0, 0.1)),
 ]
+_LINK = {"data": "cropped_faces", "method": "mu", "rank": 24}
+_VISIBLE = 0.05  # of white: the least change of a pixel that the eye picks up at this size
+_ASPECT = 1.0
 
 
 @cache
-def _models() -> tuple[nmf.Run, Array, Array, Array]:
-    run = nmf.fit(nmf.example("faces"), RANK, "hals")
-    brightest = np.argsort(-run.weights[_FIRST_FACE - 1] * run.bases.max(axis=1))  # so that the first slider shows most
-    run = nmf.start(run.data, RANK, "hals", init=(run.weights[:, brightest], run.bases[brightest]))
-    mean = run.data.matrix.mean(axis=0)
-    scores, strengths, directions = np.linalg.svd(run.data.matrix - mean, full_matrices=False)
-    return run, mean, scores[:, :RANK] * strengths[:RANK], directions[:RANK]
+def _models() -> tuple[nmf.Dataset, dict[str, Factors]]:
+    run = runs.started(_LINK).proceed()
+    return run.data, {"NMF": Factors(run.weights, run.bases), "PCA": pca(run.data.matrix, len(run.bases))}
 
 
-def scene(face: int, **sliders: float) -> Scene:
-    run, mean, scores, directions = _models()
-    data, factors = run.data, np.array([sliders[f"weight{k}"] for k in range(RANK)])
-    mixes = run.weights[face - 1] * factors @ run.bases, mean + scores[face - 1] * factors @ directions
-    tiles = components.as_images(data, np.array([data.matrix[face - 1], *mixes]))
-    figures = {
-        "mix": mosaic("", tiles, ["The photograph", "NMF mix", "PCA mix"], 9, limits=(0, 1)),
-        "nmf": components.bases(data, run.bases, title="NMF bases: parts", aspect=9),
-        "pca": mosaic("PCA components: wholes", components.as_images(data, directions), list("1234567"), 9, "signed"),
-    }
-    return Scene(lambda _: (figures, ""), {"nmf": mixes[0], "pca": mixes[1]}, "mix / mix / mix / nmf / nmf / pca / pca")
-
-
-def setup(**_: Any) -> dict[str, Any]:
-    return {"data": "faces", "method": "hals", "rank": RANK}
+def scene(face: int, factor: float) -> Scene:
+    (data, models), figures, shares = _models(), {}, []
+    for name, model in models.items():
+        weights, key = model.weights[face - 1].copy(), name.lower()
+        largest = int(np.abs(weights).argmax())  # every basis has unit length, so weights compare
+        change = (factor - 1) * weights[largest] * model.bases[largest]
+        weights[largest] *= factor
+        mix = weights @ model.bases + model.offset
+        pair = components.as_images(data, np.array([data.matrix[face - 1], mix]))
+        figures[key] = mosaic(name, pair, ["The face", "Reconstruction"], 9, limits=(0, 1))
+        labels = [f"{k + 1}{' ◀' * (k == largest)}" for k in range(len(weights))]
+        tiles, palette = components.as_images(data, model.bases), "signed" if key == "pca" else "grey"
+        figures[f"{key}_bases"] = with_bars(
+            mosaic(f"{name}'s bases", tiles, labels, _ASPECT, palette), tiles, _ASPECT, weights
+        )
+        shares.append(f"{np.mean(np.abs(change) > _VISIBLE):.0%} in {name}")
+    caption = f"Pixels that the slider has changed by over {_VISIBLE:.0%} of white: {', '.join(shares)}."
+    rows = " / ".join(["nmf pca"] * 2 + ["nmf_bases pca_bases"] * 3)
+    return Scene(lambda _: (figures, caption), rows, above=270, links={OPEN: _LINK})

@@ -1,9 +1,10 @@
 """Everything that the app needs from Streamlit and that Streamlit does not promise. Browser tests cover each."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from streamlit import net_util, runtime
+from streamlit import file_util, net_util, runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 
@@ -35,6 +36,11 @@ def release_uploads(files: Iterable[Any]) -> None:
 
 def release_all_uploads(session: str) -> None:
     _uploads().remove_session_files(session)
+
+
+def font() -> Path:
+    """The page's typeface, for pictures made on the server. Pillow's own has no Greek, Cyrillic or superscripts."""
+    return next(Path(file_util.get_static_dir()).rglob("SourceSansVF-Upright*"))
 
 
 def stay_local() -> None:

@@ -17,12 +17,13 @@ from nmf_ui.state.screen import UPLOADER
 
 
 class Page:
-    """Puts ``page.js`` into Streamlit's page, ahead of Streamlit's scripts, and gives each browser a secret cookie."""
+    """Puts our scripts into Streamlit's page, ahead of Streamlit's own, and gives each browser a secret cookie."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
         settings = json.dumps({"base": places.base_path(), "pages": list(places.PAGES), "first": places.FIRST_PAGE})
-        self.script = f"<head><script>{{\nconst settings = {settings}\n{places.static('page.js')}}}</script>".encode()
+        scripts = "\n".join(map(places.static, ("page.js", "charts.js")))
+        self.script = f"<head><script>{{\nconst settings = {settings}\n{scripts}}}</script>".encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or "text/html" not in (request := Request(scope)).headers.get("accept", ""):

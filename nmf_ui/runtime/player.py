@@ -18,6 +18,7 @@ from nmf_ui.state.standing import Standing
 
 FRAME = 1 / 15  # seconds
 _GROWTH = 0.04  # when paced, a frame adds this share of the steps so far: slow at first, when most changes
+_GROWTH_UNPACED = 0.25  # leaves some thirty snapshots to look back through, or to animate
 _SNAPSHOT_BYTES, _MOST_SNAPSHOTS = 32 * 2**20, 200
 Named = tuple[Array, tuple[str, ...]]  # bases, and a name for each
 
@@ -27,12 +28,13 @@ class Snapshot:
     steps: int
     seconds: float
     bases: Array
-    weights: Array | None  # for a cube, whose maps are shown live
+    weights: Array  # divided by their largest, ``peak``, so that single precision holds them in any unit
+    peak: float
     is_mean: bool  # of Gibbs draws, as opposed to one of them
 
     @property
     def nbytes(self) -> int:
-        return self.bases.nbytes + (0 if self.weights is None else self.weights.nbytes)
+        return self.bases.nbytes + self.weights.nbytes
 
 
 def expected_bytes(setup: Setup) -> int:
@@ -172,8 +174,8 @@ class Player:
             began = time.perf_counter()
             pace = run.seconds / run.steps if run.steps >= 20 else run.solver.cost * 1e-9
             paced = self.paced and not self._hurried
-            steps = min(max(int((FRAME if paced else 3 * FRAME) / pace), 1), max(run.steps, 20))
-            self._advance(run, min(steps, max(int(run.steps * _GROWTH), 1)) if paced else steps)
+            in_time, growth = (FRAME / pace, _GROWTH) if paced else (3 * FRAME / pace, _GROWTH_UNPACED)
+            self._advance(run, max(int(min(in_time, run.steps * growth)), 1))
             if paced:
                 job.cancelled.wait(max(FRAME, jobs.active() / 120) - (time.perf_counter() - began))
 
@@ -197,8 +199,10 @@ class Player:
             _ = run.settings.use_only is not None and run.matches
 
     def _publish(self, run: nmf.Run, weights: Array, bases: Array, is_mean: bool) -> None:
-        maps = (weights / (weights.max() or 1)).astype(np.float32) if run.data.map_shape else None
-        new = Snapshot(run.steps, run.seconds, bases.astype(np.float32), maps, is_mean)
+        peak = float(weights.max() or 1)
+        new = Snapshot(
+            run.steps, run.seconds, bases.astype(np.float32), (weights / peak).astype(np.float32), peak, is_mean
+        )
         room = min(max(_SNAPSHOT_BYTES // new.nbytes, 2), _MOST_SNAPSHOTS)
         earlier = self.snapshots[:-1] if self.steps == new.steps else self.snapshots
         self.trace = run.trace

@@ -7,7 +7,7 @@ import streamlit as st
 
 import nmf_core as nmf
 from nmf_ui.runtime import internals
-from nmf_ui.state import address
+from nmf_ui.state import address, teaching
 from nmf_ui.state.history import Entry
 from nmf_ui.state.registry import Registry, Seat
 from nmf_ui.state.screen import Screen
@@ -43,8 +43,7 @@ def _seat_for(query: dict[str, str], session: str) -> Seat:
     if not isinstance(cookie, str) or len(cookie) < 32:  # as in a cross-site iframe
         cookie = secrets.token_urlsafe(24)
     tab, _, number = query.pop("tab", "").partition(".")
-    query.pop("lesson", None)
-    query = address.migrated(query, tab)
+    query = address.migrated({name: value for name, value in query.items() if not teaching.is_ours(name)}, tab)
     if (found := REGISTRY.find((cookie, tab))) is None:
         seat = REGISTRY.add(cookie, session)
         if loss := REGISTRY.what_became_of((cookie, tab)):

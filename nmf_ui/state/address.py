@@ -49,6 +49,10 @@ def migrated(query: dict[str, str], tab: str) -> dict[str, str]:
     return {name: value for name, value in query.items() if not (is_stale and name == "loss")}
 
 
+def unusable(control: Control) -> str:
+    return f"The address has a value for “{control.label}” that cannot be used, so the default applies."
+
+
 class _Link:
     """Reads one address. A value that cannot be used gives way to its default, with a notice."""
 
@@ -61,9 +65,7 @@ class _Link:
         try:
             return control.parse(str(self.query[prefix + control.name]))
         except ValueError:
-            self.notices.append(
-                f"The address has a value for “{control.label}” that cannot be used, so the default applies."
-            )
+            self.notices.append(unusable(control))
             return control.default
 
     def source(self) -> BuiltIn:

@@ -187,7 +187,9 @@ class Registry:
         if absence > GRACE and visitor.pause():
             visitor.tell(f"This tab had no connection for over {GRACE} s, so its run was paused. Play goes on with it.")
         if absence > IDLE and visitor.stop_studies():  # these cannot go on afterwards, so they get longer
-            visitor.tell(f"This tab had no connection for over {IDLE} s, so its scans, sweeps and races were stopped.")
+            visitor.tell(
+                f"This tab had no connection for over {IDLE} s, so its scans, searches and races were stopped."
+            )
         visitor.shrink(lambda: _spare_bytes(visitor) > HISTORY_SHARE * MEMORY_CAP)
         self._has_garbage |= len(visitor.history.entries) < entries
 

@@ -97,7 +97,7 @@ class Loaded:
 
 
 Source = BuiltIn | Upload | Loaded
-FIRST_SOURCE = BuiltIn("faces")
+FIRST_SOURCE = BuiltIn("cropped_faces")
 
 
 def suggested_rank(source: Source, data: nmf.Dataset) -> int:

@@ -223,7 +223,7 @@ class Race(Study):
         self.players: list[Player] = []
 
     def __str__(self) -> str:
-        return "MU against Gibbs"
+        return "Multiplicative updates against Bayesian NMF"
 
     def start(self) -> Self:
         self.players = [Player(setup, earlier=self.named) for setup in self.setups]

@@ -1,16 +1,6 @@
 // Draws the frames that Python builds (see board.py), and fetches new ones while a run is live.
 
-// On the page a chart is transparent; saved, it gets a white sheet to go with Plotly's dark text.
-async function savePicture(plot) {
-  const figure = { data: plot.data, layout: { ...plot.layout, paper_bgcolor: "white" } }
-  const size = { width: plot.offsetWidth, height: plot.offsetHeight, scale: 2 }
-  await window.Plotly.downloadImage(figure, { ...size, filename: `nmf-${plot.dataset.name}` })
-}
-
-function config(plotly) {
-  const camera = { name: "save", title: "Download as PNG", icon: plotly.Icons.camera, click: savePicture }
-  return { displaylogo: false, showTips: false, modeBarButtons: [[camera, "zoom2d", "pan2d", "autoScale2d"]] }
-}
+const { add, addMenu, render } = window.nmf // from charts.js
 
 // Gives Plotly, or null if its script could not be fetched. The next call then tries again.
 function loadPlotly() {
@@ -30,11 +20,9 @@ const KEYS = {
   ArrowLeft: [-1, 0, 0], ArrowRight: [1, 0, 0], ArrowUp: [0, -1, 0], ArrowDown: [0, 1, 0], PageUp: [0, 0, -1], PageDown: [0, 0, 1],
 }
 
-const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds))
+const MOST_DABS = 300 // of a stroke, so that it fits in an address
 
-function add(parent, tag, properties) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties))
-}
+const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds))
 
 class Board {
   constructor(parent) {
@@ -49,15 +37,18 @@ class Board {
     this.slider = add(this.bar, "input", { type: "range", min: 0, oninput: () => this.seek(+this.slider.value) })
     Object.assign(this, { plots: new Map(), at: null, turn: 0 })
     this.sizes = new ResizeObserver(entries => {
-      for (const { target } of entries) if (target.layout && target.offsetWidth) this.plotly.relayout(target, { autosize: true })
+      const hasChanged = plot => plot.figure && plot.offsetWidth && `${plot.size}` !== `${[plot.offsetWidth, plot.offsetHeight]}`
+      requestAnimationFrame(() => entries.forEach(({ target }) => hasChanged(target) && render(target)))
     })
   }
 
   async update(component) {
     const data = JSON.parse(component.data.json)
-    // A rerun of the page leaves the scrub position alone, unless the run has moved.
+    // A rerun of the page leaves the scrub position alone, unless the run has moved. A film always keeps its place
+    // and plays on: a field that was typed in sends its value only as Play is pressed.
     const isSame = data.frame.subject === this.data?.frame.subject && data.frame.steps === this.data.frame.steps
-    Object.assign(this, { data, component, turn: this.turn + 1 }, isSame ? {} : { at: null, rolling: false })
+    Object.assign(this, { data, component, turn: this.turn + 1 }, isSame || data.film ? {} : { at: null, rolling: false })
+    if (data.film && this.root.firstChild !== this.bar) this.root.prepend(this.bar)
     const names = Object.keys(data.frame.figures ?? {})
     const rows = (data.rows || names.join(" ")).split("/")
     const style = this.grid.style
@@ -73,10 +64,10 @@ class Board {
       await sleep(1000)
       if (turn !== this.turn || !this.root.isConnected) return
     }
-    this.config ??= config(this.plotly)
     if (turn !== this.turn) return
     // A run of the script that began before the latest click has nothing new to draw.
-    if (!(data.frame.clicks < this.clicks && data.frame.subject === this.subject)) await this.draw(data.frame)
+    const isBehind = data.frame.clicks < this.clicks && data.frame.subject === this.subject
+    if (!isBehind && !(data.film && this.at)) await this.draw(data.frame)
     this.stale = this.at != null
     if (data.frame.running || this.stale) this.poll()
   }
@@ -104,8 +95,9 @@ class Board {
     const shapes = [...(layout.shapes ?? []), ...(marks ?? [])]
     const [before, now] = [plot.drawn ?? [], marks ? [JSON.stringify([data, layout, uirevision]), JSON.stringify(marks)] : []]
     plot.drawn = now
+    plot.figure = { data, layout: { ...layout, shapes, uirevision } }
     if (marks && now[0] === before[0]) return now[1] === before[1] || this.plotly.relayout(plot, { shapes })
-    return this.plotly.react(plot, { data, layout: { ...layout, shapes, uirevision }, config: this.config })
+    return render(plot)
   }
 
   // Linked charts ask the server directly, one event after another. The page's controls follow once those pause.
@@ -127,8 +119,9 @@ class Board {
   create(name) {
     const plot = add(this.grid, "div", { className: "nmf-plot", style: `--area: ${name}` })
     plot.dataset.name = name
+    addMenu(plot)
     plot.onpointerdown = down => this.press(plot, down)
-    if (this.data.linked || this.data.clickable === "and by keys") {
+    if ((this.data.linked && !this.data.painted) || this.data.clickable === "and by keys") {
       Object.assign(plot, { tabIndex: 0, role: "application", ariaLabel: "Chart. The arrow keys move the mark." })
       plot.addEventListener("pointerdown", () => plot.focus({ preventScroll: true }))
       plot.onkeydown = event => {
@@ -150,6 +143,7 @@ class Board {
     const at = event => [xaxis.p2d(event.clientX - area.left), yaxis.p2d(event.clientY - area.top)]
     const [x, y] = at(down)
     const click = { subject: this.subject, figure: plot.dataset.name, x, y }
+    if (this.data.painted) return click.figure === this.data.painted && !dragmode && this.paint(down, at, click)
     const frame = meta === "takes regions" && !dragmode && add(document.body, "div", { className: "nmf-region" })
     const ended = new AbortController()
     const on = (name, listener) => addEventListener(name, listener, { signal: ended.signal })
@@ -169,7 +163,27 @@ class Board {
     })
   }
 
+  // A stroke is sent when it ends. Until the answer comes, dots show where it went.
+  paint(down, at, click) {
+    const [ended, stroke, trail] = [new AbortController(), [], add(document.body, "div", { className: "nmf-trail" })]
+    const dab = event => {
+      stroke.push(at(event).map(value => +value.toFixed(1)))
+      add(trail, "div", { style: `left: ${event.clientX}px; top: ${event.clientY}px` })
+    }
+    const end = async () => {
+      ended.abort()
+      const stride = Math.ceil(stroke.length / MOST_DABS)
+      this.send({ ...click, stroke: stroke.filter((_, index) => index % stride === 0 || index === stroke.length - 1) })
+      await this.sending
+      trail.remove()
+    }
+    dab(down)
+    for (const [name, listener] of Object.entries({ pointermove: dab, pointerup: end, pointercancel: end }))
+      addEventListener(name, listener, { signal: ended.signal })
+  }
+
   remove(name, plot) {
+    plot.figure = null
     this.sizes.unobserve(plot)
     setTimeout(() => this.plotly.purge(plot), 2000) // once any drawing under way has ended
     plot.remove()

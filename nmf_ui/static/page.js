@@ -60,6 +60,15 @@ addEventListener(
   true,
 )
 
+// The keyboard's first stop leads past the navigation and the sidebar: to Play, or else to the page's first control.
+addEventListener("DOMContentLoaded", () => {
+  const main = wanted => [...document.querySelectorAll(`[data-testid=stMain] :is(${wanted}):not(:disabled)`)]
+  const first = wanted => main(wanted).find(element => element.checkVisibility())
+  const onclick = () =>
+    (first(".st-key-playback button, .nmf-scrub button") ?? first(".st-key-lesson_controls input") ?? first("button:not(.st-key-header *), input"))?.focus()
+  document.body.prepend(Object.assign(document.createElement("button"), { className: "nmf-skip", textContent: "Skip to the controls", onclick }))
+})
+
 function showBanner(kind, textContent) {
   const shown = document.querySelector(`.${kind}`)
   if (!textContent) shown?.remove()

@@ -65,16 +65,16 @@ def _overlays(visitor: Visitor, factor: Factor, shown: Sequence[Component]) -> O
     if post is None:
         return overlays
     with st.sidebar:
-        widgets.value(st.toggle, "Point estimate (MAP)", widgets.slot(view, "point estimate", False))
+        widgets.value(st.toggle, "Most probable fit", widgets.slot(view, "point estimate", False))
         widgets.number(st.slider, "Flip through draws (0: none)", widgets.slot(view, "draw", 0), 0, 50)
     if view["point estimate"]:
         job = visitor.summary("map", post.solution, lambda job: post.mode(job.report))
-        if board.await_job("map", job, "Finding the MAP estimate…") and job.cancelled.is_set():
+        if board.await_job("map", job, "Finding the most probable fit…") and job.cancelled.is_set():
             visitor.discard_summary("map")
             view["point estimate"] = False
             st.rerun()
         if job.result:
-            overlays["MAP estimate"] = dict(enumerate(factor.rows(job.result[factor.name == "bases"])))
+            overlays["Most probable fit"] = dict(enumerate(factor.rows(job.result[factor.name == "bases"])))
     if view["draw"]:
         stored = factor.posterior.stored
         draw = stored[post.chains[view["draw"] % len(post.chains)], view["draw"] * stored.shape[1] // 51]
@@ -136,7 +136,7 @@ def _galleries(
         [_title(factor, part, is_tile=True) for part in parts],
         " (provisional)" * bool(post and not post.converged),
     )
-    name = next((name for name in ("One draw", "MAP estimate") if name in overlays), None)
+    name = next((name for name in ("One draw", "Most probable fit") if name in overlays), None)
     first = np.array([overlays[name][k] for k in shown]) if name else factor.estimate[shown]
     stability = "" if factor.bands.outer.stability is None else ", each with its stability"
     rows = {"mean": ((name or factor.name.title()) + stability + note, first)}
@@ -172,7 +172,7 @@ def show(visitor: Visitor, factor: Factor, parts: Sequence[Component]) -> None:
     if factor.is_pictures:
         layout = Layout.of((len(shown), *factor.pixels.shape), _ASPECT)
         figures = {
-            name: marked(chart, layout, shown.index(k), *factor.pixel_of(index)) for name, chart in figures.items()
+            name: marked(chart, layout, [shown.index(k)], *factor.pixel_of(index)) for name, chart in figures.items()
         }
     else:
         figures[f"c{k}"] = uncertainty.with_mark(figures[f"c{k}"], float(factor.positions[index]))

@@ -46,7 +46,7 @@ def kept_runs(visitor: Visitor) -> None:
             "No run is kept yet. Keep runs from the Fit page to see them side by side, or let a race make two.",
             icon=":material/info:",
         )
-        widgets.button("Race MU against Gibbs", partial(start_race, visitor), type="primary")
+        widgets.button("Race the two main methods", partial(start_race, visitor), type="primary")
         st.page_link(places.page("fit"), label="Go to the Fit page", icon=":material/arrow_forward:")
     elif runs:
         _table(runs)

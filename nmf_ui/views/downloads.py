@@ -6,13 +6,14 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import streamlit as st
 
 import nmf_core as nmf
 from nmf_core import export
-from nmf_ui.charts import components, mosaic
+from nmf_ui.charts import animation, components, mosaic
+from nmf_ui.runtime import internals
 from nmf_ui.runtime.player import Player
 from nmf_ui.state.visitor import Visitor
 
@@ -34,9 +35,16 @@ class Shown:
         order, names = components.indices(parts), [part.name for part in parts]
         if factor == "bases":
             return mosaic.labelled_png(
-                components.as_images(run.data, bases[order]), names, "print" if self.is_inverted else "grey"
+                components.as_images(run.data, bases[order]),
+                names,
+                "print" if self.is_inverted else "grey",
+                internals.font(),
             )
-        return mosaic.labelled_png(run.data.as_maps(weights[:, order]), names, "heat")
+        return mosaic.labelled_png(run.data.as_maps(weights[:, order]), names, "heat", internals.font())
+
+    def animation(self, held: "weakref.ref[Player]", run: nmf.Run) -> bytes:
+        stages = [(snapshot.steps, snapshot.bases) for snapshot in cast(Player, held()).snapshots]
+        return animation.gif(run.data, stages, run.components(by_share=self.by_share), internals.font())
 
     def bands(self, factor: str, run: nmf.Run) -> bytes:
         if run.has_posterior and factor != "amounts":
@@ -58,9 +66,9 @@ def files(run: nmf.Run, shown: Shown) -> dict[str, tuple[str, Make]]:
     if run.data.image_shape:
         table["Bases (PNG)"] = "bases.png", partial(shown.gallery, "bases")
     if run.data.map_shape:
-        table["Abundance maps (PNG)"] = "maps.png", partial(shown.gallery, "weights")
+        table["Maps of the weights (PNG)"] = "maps.png", partial(shown.gallery, "weights")
         for title, suffix, make in (("TIFF", "tif", export.maps_tiff), ("npy", "npy", export.maps_npy)):
-            table[f"Abundance maps ({title})"] = (
+            table[f"Maps of the weights ({title})"] = (
                 f"maps.{suffix}",
                 partial(make, solution=shown.solution, by_share=shown.by_share),
             )
@@ -99,9 +107,14 @@ def menu(visitor: Visitor, solution: int = 0, by_share: bool = False) -> None:
             return
         stem = re.sub(r"\W+", "-", run.data.name.rsplit(".", 1)[0]).strip("-")[:40].lower() or "data"
         stem += f"-solution-{solution + 1}" if solution else ""
-        for label, (name, make) in files(run, shown).items():
-            content = partial(_produce, weakref.ref(visitor.player), make)
+        held, table = weakref.ref(visitor.player), files(run, shown)
+        has_stages = visitor.player.snapshots[0].steps == 0  # a run that was opened from a file has only its end
+        if has_stages and not solution:
+            table = {"The bases as they form (animated GIF)": ("bases.gif", partial(shown.animation, held))} | table
+        for label, (name, make) in table.items():
+            content = partial(_produce, held, make)
             st.download_button(
                 label, content, f"{stem}-{name}", on_click="ignore", type="tertiary", icon=":material/download:"
             )
-        st.caption("For any chart as PNG, point at it and click the camera.")
+        again = "" if has_stages else " For an animation, play the run again on the Fit page."
+        st.caption(f"To save any chart as SVG or PNG, use the ⋯ at its top right.{again}")

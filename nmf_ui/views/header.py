@@ -4,7 +4,7 @@ import time
 
 import streamlit as st
 
-from nmf_ui import widgets
+from nmf_ui import places, widgets
 from nmf_ui.state import labels
 from nmf_ui.state.history import Entry
 from nmf_ui.state.visitor import Visitor
@@ -22,6 +22,13 @@ def bar(visitor: Visitor) -> None:
             entries = {entry: plain(_described(entry)) for entry in reversed(history.listed)}
             with st.container(key="history"):
                 widgets.choice(st.radio, "Go back to", Slot("entry", visitor.entry, history.go_to), entries)
+
+        glossary()
+
+
+def glossary() -> None:
+    with st.popover("Glossary", icon=":material/menu_book:", type="tertiary"), st.container(key="glossary"):
+        st.markdown(places.static("glossary.md"))
 
 
 def _described(entry: Entry) -> str:

@@ -31,7 +31,7 @@ _CLIPPED = {0.0: "Full range", 0.5: "Clip 0.5%", 2.0: "Clip 2%", 5.0: "Clip 5%"}
 
 def views_of(data: nmf.Dataset) -> dict[str, str]:
     middle = {"weights": "Weights"} if data.image_shape else {"maps": "Maps"} if data.map_shape else {}
-    return {"all": "Components", **middle, "worst": "Worst fits"}
+    return {"all": "Bases", **middle, "worst": "Worst fits"}
 
 
 def show(visitor: Visitor, run: nmf.Run, view: str, by_share: bool) -> None:
@@ -138,7 +138,7 @@ def _worst(visitor: Visitor, run: nmf.Run, subject: Subject) -> dict[str, Pane]:
 
         entry = visitor.entry
         widgets.button("Exclude that many and refit", exclude)
-    measure = "RMS residual" + (", in σ" if run.model.noise in ("errors", "counts") else "")
+    measure = "Typical residual" + (", in σ" if run.model.noise in ("errors", "counts") else "")
     title = f"The worst-fitting {noun}, worst first"
     panes = {"worst": choosers.samples(subject, title, worst, misfits, measure, 1.0, series_colour(1))}
     return (

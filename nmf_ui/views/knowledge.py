@@ -30,7 +30,7 @@ def refusal(visitor: Visitor, setup: Setup | None = None) -> bool:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.error(f"{METHODS[experiment['method']]} cannot use {what}.", icon=":material/error:")
         if setup is None:
-            widgets.button(f"Fit with {METHODS[_WAY_ON]}", partial(visitor.refit, method=_WAY_ON), type="primary")
+            widgets.button(f"Switch to “{METHODS[_WAY_ON]}”", partial(visitor.refit, method=_WAY_ON), type="primary")
     return True
 
 

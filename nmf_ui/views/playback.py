@@ -1,4 +1,4 @@
-"""The live view of a run, and the buttons that drive it."""
+"""The buttons that drive a run, and what every live view of one needs."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,9 +11,8 @@ import streamlit as st
 import nmf_core as nmf
 from nmf_core import naming
 from nmf_core.dataset import Array
-from nmf_core.methods.gibbs.store import warmup
 from nmf_ui import board, engine, places, widgets
-from nmf_ui.charts import components, traces
+from nmf_ui.charts import components
 from nmf_ui.charts.comparison import order_like
 from nmf_ui.charts.figure import Figure
 from nmf_ui.runtime.player import Player, Snapshot
@@ -42,7 +41,7 @@ def finish_button(visitor: Visitor) -> None:
         if standing := visitor.player.standing:
             visitor.refit(**standing.finishing)
 
-    widgets.button("Finish with HALS", finish)
+    widgets.button("Finish with the fastest fit (HALS)", finish)
 
 
 def keep_button(visitor: Visitor, label: str = "Keep", **options: Any) -> None:
@@ -57,7 +56,7 @@ def status(player: Player, shown: Snapshot | None, running: bool) -> str:
         return player.error
     if shown is None or player.standing is None:
         return "Compiling the solvers for this computer. That happens once." if engine.is_compiling() else "Preparing…"
-    place = f"{'Sweep' if player.setup.experiment.method.samples else 'Step'} {shown.steps:,}"
+    place = f"Step {shown.steps:,}"
     if not player.steps and not player.playing:
         return "This is the start. Press Play and watch the bases form."
     if running:
@@ -68,22 +67,11 @@ def status(player: Player, shown: Snapshot | None, running: bool) -> str:
     return f"{place}{finished}. {player.standing.verdict}"
 
 
-def _traces(player: Player, steps: int) -> dict[str, Figure]:
-    experiment, truth = player.setup.experiment, player.setup.data.truth
-    solver, noise = experiment.method.solver, player.run.model.noise if player.run else "single"
-    values = {name: player.trace.get(name, np.zeros(0))[..., :steps] for name in ("objective", "sigma2", "kkt")}
-    unit, shaded = ("Sweep", int(warmup(steps, experiment.settings.get("warmup")))) if solver.samples else ("Step", 0)
-    objective = {"counts": "Divergence", "errors": "Q = Σ (residual / error)²"}.get(noise, "‖V − WH‖²")
-    title = "Noise variance" if solver.uses_priors and noise != "counts" else "Residual variance"
-    title += ", in squared errors" if noise == "errors" else ""
-    true_variance = truth.sigma2 if truth and truth.sigma2 and noise != "errors" else None
-    figures = {
-        "objective": traces.trace("Objective", objective, values["objective"], unit, shaded),
-        "sigma2": traces.trace(title, "σ²", values["sigma2"], unit, shaded, true_variance, legend=True),
-    }
-    if "kkt" in solver.traces:
-        figures["kkt"] = traces.trace("Distance from optimality", "KKT residual", values["kkt"], unit)
-    return figures
+def what_bases(player: Player, shown: Snapshot) -> str:
+    """To follow a title that ends in "bases"."""
+    if not (player.setup.experiment.method.samples and shown.steps):
+        return ""
+    return ": posterior means" if shown.is_mean else ": the first chain's draw"
 
 
 def factors(
@@ -93,13 +81,12 @@ def factors(
     data, run = player.setup.data, player.run
     if shown is None or run is None:
         return {"bases": components.samples(data, aspect=aspect, most=20)}
-    if run.solver.samples and shown.steps:
-        title += ": posterior means" if shown.is_mean else ": the first chain's draw"
+    title += what_bases(player, shown)
     parts = naming.components(data, run.settings, shown.bases)
     order = np.arange(len(parts)) if like is None else order_like(shown.bases, like)
     placed = [replace(parts[own], index=k) for k, own in enumerate(order)]
     figures = {"bases": components.bases(data, shown.bases[order], placed, title=title, aspect=aspect)}
-    if shown.weights is not None:
+    if data.map_shape:
         figures["maps"] = components.maps(data, shown.weights, parts, 2 * aspect)
     return figures
 
@@ -119,19 +106,6 @@ def feed(player: Player, draw: Callable[[Snapshot | None], dict[str, Figure]], s
         }
 
     return frame
-
-
-def live_view(player: Player, with_kkt: bool) -> None:
-    """Traces on the left and factors on the right, sized to the window."""
-    left = ["objective", "sigma2", *(["kkt"] if with_kkt else [])]
-    right = ["bases", "maps" if player.setup.data.map_shape else "bases"]
-    rows = " / ".join(f"{left[i * len(left) // 6]} {right[i // 3]}" for i in range(6))
-
-    def draw(shown: Snapshot | None) -> dict[str, Figure]:
-        lines = _traces(player, shown.steps if shown else 0)
-        return {name: lines[name] for name in left} | factors(player, shown)
-
-    board.live("fit", feed(player, draw), rows, "max(380px, 100vh - 255px)", "2fr 3fr")
 
 
 def require_result(visitor: Visitor, what: str) -> nmf.Run:

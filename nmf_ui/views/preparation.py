@@ -40,7 +40,9 @@ def offers(visitor: Visitor) -> None:
     """Point out what stands in the way of a good fit, with the one click that mends it."""
     data, source = visitor.setup.data, visitor.experiment.source
     if visitor.setup.prepared.is_mostly_negative:
-        st.warning("These data are mostly negative, and NMF adds up non-negative parts.", icon=":material/warning:")
+        st.warning(
+            "These data are mostly negative, and NMF adds up non-negative components.", icon=":material/warning:"
+        )
         if not data.image_shape:
             widgets.button("Remove the baseline", partial(_add, visitor, {"step": "remove_baseline"}), type="primary")
     if note := naming.spikes_note(data, visitor.setup.spikes):

@@ -39,12 +39,13 @@ def race(visitor: Visitor) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = studies.chosen(visitor, Race)
         going = bool(shown and shown.state == "running")
-        widgets.button("Race MU against Gibbs", partial(start_race, visitor), type="primary", disabled=going)
+        widgets.button("Race the two main methods", partial(start_race, visitor), type="primary", disabled=going)
         widgets.button("Stop", shown.stop if shown else None, disabled=not going)
         players = shown.players if shown and not going and not shown.error else []
         widgets.button("Keep both", partial(_keep, visitor, players), disabled=not players)
         st.caption(
-            "Both use the Fit page's settings, and MU's colours. Playback is slowed; the seconds count computing only."
+            "Multiplicative updates and Bayesian NMF, with the Fit page's settings and matching colours. "
+            "Playback is slowed; the seconds count computing only."
         )
     if shown is None:
         studies.point_to_earlier(visitor, Race)

@@ -200,7 +200,8 @@ def baselines(visitor: Visitor) -> None:
                 type="secondary" if shown else "primary",
             )
         st.caption(
-            "NMF with the Fit page's settings, beside two other ways to as many bases. PCA also takes out the mean, "
+            "NMF with the Fit page's settings, beside two other ways to as many bases. Principal component "
+            "analysis (PCA) also takes out the mean, "
             "and its bases may be negative. K-means gives each sample a single basis."
         )
     if shown is None:

@@ -1,10 +1,11 @@
 """The Fit page's sidebar."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import streamlit as st
 
-from nmf_ui import widgets
+from nmf_ui import lessons, places, widgets
 from nmf_ui.controls import SETTINGS, in_panel
 from nmf_ui.state import changes, labels
 from nmf_ui.state.experiment import References
@@ -36,8 +37,16 @@ def sidebar(visitor: Visitor) -> None:
         knowledge.known_amounts(visitor)
     with st.expander("Known bases" if visitor.setup.data.image_shape else "Known spectra", key="known"):
         _known(visitor)
+    _experiments()
     if given := labels.from_python(visitor.setup):
         st.caption(plain(f"The saved run also sets {given}. These hold until you open other data."))
+
+
+def _experiments() -> None:
+    st.caption("Classic experiments")
+    with st.container(horizontal=True, key="experiments"):
+        for name, each in lessons.catalogue("experiments").items():
+            st.page_link(places.page("experiments"), label=name.title(), query_params={each.kind: name})
 
 
 def _in_use(visitor: Visitor, panel: str) -> list[str]:
@@ -48,7 +57,8 @@ def _setting(visitor: Visitor, name: str) -> None:
     spec, ranks = SETTINGS[name], visitor.setup.ranks
     spec = replace(spec, span=(ranks[0], ranks[-1])) if name == "rank" else spec
     bound = Slot(name, visitor.experiment[name], lambda value: visitor.refit(**{name: value}))
-    widgets.control(spec, bound, radio=name == "method")
+    with st.container(key="method") if name == "method" else nullcontext():  # page.css lets the first two lead
+        widgets.control(spec, bound, radio=name == "method")
 
 
 def _known(visitor: Visitor) -> None:

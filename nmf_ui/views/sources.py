@@ -47,10 +47,10 @@ def generator(visitor: Visitor) -> None:
             widgets.control(spec, Slot(f"data_{spec.name}", value, partial(regenerate, source.key, spec.name)))
 
 
-def reading_of(visitor: Visitor, upload: Upload) -> Reading:
+def reading_of(visitor: Visitor, upload: Upload, page: str = "data") -> Reading:
     """Of new files, or of the present ones in another way."""
     is_correction = upload.key == visitor.experiment.source.key
-    return Reading("Reading…", changes.reread if is_correction else changes.open_upload, upload)
+    return Reading("Reading…", changes.reread if is_correction else changes.open_upload, upload, page)
 
 
 def read(visitor: Visitor, upload: Upload) -> None:

@@ -78,10 +78,10 @@ def test_jasper_ridge_from_names_to_exported_maps(visit, real_data):
     tab.click("Exclude this region")
     tab.see("1 preparation step")
     tab.plot("map")
-    maps = np.load(io.BytesIO(tab.settle().download("Abundance maps (npy)")))
+    maps = np.load(io.BytesIO(tab.settle().download("Maps of the weights (npy)")))
     assert np.isnan(maps[:, 60:71, 10:21]).all()
     assert np.isnan(maps).sum() == 4 * 11 * 11
-    with tifffile.TiffFile(io.BytesIO(tab.settle().download("Abundance maps (TIFF)"))) as stack:
+    with tifffile.TiffFile(io.BytesIO(tab.settle().download("Maps of the weights (TIFF)"))) as stack:
         assert stack.imagej_metadata["Labels"] == [f"Component {k + 1} ({name})" for k, name in enumerate(names)]
 
 

@@ -32,8 +32,8 @@ def test_images_with_mu_then_spectra_with_gibbs(visit, tmp_path):
     tab.upload(write_spectra(tmp_path / "mix.csv"))
     tab.see("12 spectra × 80 channels")
     tab.go("Fit")
-    tab.choose("Bayesian (Gibbs)")
-    tab.see("Sweep")
+    tab.choose("Bayesian NMF (Gibbs)")
+    tab.see("Step")
     tab.reach(10)
     assert tab.plot("sigma2").evaluate("p => [p.data.length, p.layout.shapes[0].label.text]") == [4, "warm-up"]
     tab.go("Uncertainty")
@@ -145,7 +145,7 @@ def test_downloads_and_opening_a_saved_run(visit, tmp_path):
     other.upload(path)
     other.see("is open. See its run")
     other.go("Fit")
-    other.see("Sweep 300")
+    other.see("Step 300")
 
 
 @pytest.mark.slow

@@ -145,10 +145,10 @@ def test_a_setting_that_a_method_lacks_is_not_passed_off_as_tried(app):
     page = app("compare", data="toy", max_iter="10").view("comparison", "search").set("selectbox", "Setting", "Method")
     page.set("selectbox", "Second setting", "Sparsity of the bases").set("text_input", "Sparsity of the bases", "0.3")
     notes = page.click("Search").settle().test.dataframe[0].value.set_index("Run")["Note"]
-    assert "has no setting" in notes["Method Bayesian (Gibbs), sparsity of the bases 0.3"]
+    assert "has no setting" in notes["Method Bayesian NMF (Gibbs), sparsity of the bases 0.3"]
     page.set("selectbox", "Second setting", "None").visitor.refit(bases_sparsity=0.3)
     notes = page.run().click("Search").settle().test.dataframe[0].value.set_index("Run")["Note"]
-    assert "has no setting" in notes["Method Bayesian (Gibbs)"]
+    assert "has no setting" in notes["Method Bayesian NMF (Gibbs)"]
 
 
 def test_rank_shows_the_floor_at_once_and_offers_only_what_it_recommends(app):

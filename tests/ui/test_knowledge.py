@@ -33,7 +33,7 @@ def test_a_method_that_cannot_use_the_knowledge_says_so_everywhere_and_offers_on
     page = app("fit", data="mixtures").set("toggle", "Each profile", True)
     for name in ("bases", "uncertainty", "fit"):
         assert "Multiplicative updates cannot use profiles with one maximum" in page.go(name).text
-    assert page.click("Fit with HALS").settle().result.settings.unimodal
+    assert page.click("Switch to").settle().result.settings.unimodal
     assert "The data contradict profiles with one maximum" in page.test.warning[0].value
     assert app("fit", **page.link).value("toggle", "Each profile")
     page.go("compare").view("comparison", "search").set("selectbox", "Setting", "Method")
@@ -56,7 +56,7 @@ def test_amounts_typed_uploaded_or_from_a_label_give_the_same_run(app):
         np.testing.assert_array_equal(run.amounts, runs[0].amounts)
         assert run.components()[0].nickname == "assay"
     page = pages[2].go("bases").view("bases view", "amounts").settle()
-    assert "RMSE" in page.figures["calibration"]["c0"]["layout"]["title"]["text"]
+    assert "typical error" in page.figures["calibration"]["c0"]["layout"]["title"]["text"]
     assert b"upper 95%" in downloads.files(page.result, downloads.Shown())["Amounts with their bands, 95% (CSV)"][1](
         page.result
     )

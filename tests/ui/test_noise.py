@@ -67,8 +67,8 @@ def test_a_stuck_run_says_so_and_hals_finishes_it(app):
     x, rank = BADLY_SCALED["a constant of 1,000"]()
     page = app("data", rank=str(rank)).upload(("high.csv", table(x))).fit()
     stuck = page.result
-    assert "HALS soon finds a cost" in page.go("bases").test.warning[0].value
-    np.testing.assert_array_equal(page.click("Finish with HALS").settle().result.bases, stuck.finish().bases)
+    assert "(HALS) soon finds a cost" in page.go("bases").test.warning[0].value
+    np.testing.assert_array_equal(page.click("Finish with the fastest").settle().result.bases, stuck.finish().bases)
     assert page.link["mu_steps"] == str(stuck.steps)
 
 

@@ -106,7 +106,7 @@ def test_known_spectra_and_a_saved_run(app):
     np.testing.assert_allclose(run.bases[0], SPECTRA.truth.bases[2])
     run.save(file := io.BytesIO())
     other = app("data").upload(("run.nmf", file.getvalue())).go("fit").settle()
-    assert (other.value("radio", "Method"), len(other.visitor.setup.known.matrix)) == ("HALS", 1)
+    assert (other.value("radio", "Method"), len(other.visitor.setup.known.matrix)) == ("Fastest fit (HALS)", 1)
     np.testing.assert_array_equal(other.visitor.player.run.bases, run.bases)
     assert other.go("data").go("bases").figures["inspector"]
 
@@ -117,7 +117,7 @@ def test_keeping_racing_and_searching(app, data):
     assert page.widget("button", "Kept as run 1").disabled
     page.go("compare").view("comparison", "race").click("Race").settle().click("Keep both").view("comparison", "kept")
     shown = page.test.dataframe[0].value
-    assert shown["Method"].tolist() == ["HALS", "Multiplicative updates", "Bayesian (Gibbs)"]
+    assert shown["Method"].tolist() == ["Fastest fit (HALS)", "Multiplicative updates", "Bayesian NMF (Gibbs)"]
     assert "Seed" not in shown
     assert (shown["Angle to reference (°)"] < 30).all()
     page.view("comparison", "search").set("text_input", "Rank: values", "1 to 3").click("Search").settle()

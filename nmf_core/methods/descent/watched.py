@@ -129,7 +129,7 @@ class Watched(Optimiser):
             return None
         gain = self._search(len(traces), traces[-1].copy())
         by = f"{1 / max(1 - gain, 1e-9):,.0f} times lower" if gain > 2 / 3 else f"{gain:.0%} lower"
-        return f"From here, HALS soon finds a cost {by}." if gain > _GAIN else None
+        return f"From here, the fastest fit (HALS) soon finds a cost {by}." if gain > _GAIN else None
 
     def state(self) -> dict[str, Array]:
         return super().state() | {"review": self.memory}

@@ -83,7 +83,10 @@ class Gibbs(Solver):
             weights, bases = informed.quick_fit(problem, settings.rank, "hals", _ENTERING, (weights, bases))
             signal = (weights * bases.sum(axis=1, keepdims=True))[:, self.limits.is_bright] + 1e-300
             if ((signal / signal.sum(axis=0)).max(axis=1) < self.limits.purity).any():
-                raise InputError("No start was found with samples so pure. Lower the purity or the rank, or use HALS.")
+                raise InputError(
+                    "No start was found with samples so pure. Lower the purity or the rank, or use the fastest "
+                    "fit (HALS)."
+                )
         return weights, bases
 
     def _factor(self, first: Array, rates: Array, held: int, missing: Array) -> Factor:
@@ -274,8 +277,8 @@ class Gibbs(Solver):
 
 METHOD = Method(
     name="gibbs",
-    title="Bayesian (Gibbs)",
-    use="adds credible bands and estimates the noise",
+    title="Bayesian NMF (Gibbs)",
+    use="draws many fits, and estimates the noise",
     place=2,
     solver=Gibbs,
     options=(
@@ -299,7 +302,7 @@ METHOD = Method(
             panel="more",
             span=(1, 8),
         ),
-        Option("warmup", "Warm-up", None, "Sweeps to drop.", limits=(0, MAX_STEPS)),
+        Option("warmup", "Warm-up", None, "Steps to drop.", limits=(0, MAX_STEPS)),
     ),
     rules={
         "squared": Rule(

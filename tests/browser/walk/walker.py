@@ -22,7 +22,7 @@ _LASTING = {
     "Largest first",
     "Invert for print",
     "Full speed",
-    "Also chart the KKT residual",
+    "Chart the distance from a minimum",
 }
 _RESTART_EVERY = 250  # actions, which also keeps a tab's history below its limit
 _REACH = 3000  # milliseconds to reach a control, which a run that has just ended may have taken away

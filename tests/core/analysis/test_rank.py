@@ -120,5 +120,7 @@ def test_equal_given_errors_leave_the_marginal_likelihood_as_it_is():
 
 @pytest.mark.parametrize("noise", [0.5, 2.0, 5.0])
 def test_a_spare_component_does_not_run_away_on_the_hidden_entries(noise):
-    errors = [score.held_out for score in nmf.select_rank(nmf.example("toy", noise=noise), [3, 5, 6], effort=0.1).scores]
+    errors = [
+        score.held_out for score in nmf.select_rank(nmf.example("toy", noise=noise), [3, 5, 6], effort=0.1).scores
+    ]
     assert max(errors) < 1.7 * noise**2

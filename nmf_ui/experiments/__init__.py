@@ -1,0 +1,1 @@
+"""The classic experiments, in the form that :mod:`nmf_ui.lessons` describes."""
