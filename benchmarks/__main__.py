@@ -16,6 +16,7 @@ NAMES = (
     "reading",
     "instruments",
     "browser",
+    "teaching",
     "tuning",
     "classroom",
 )

@@ -14,7 +14,6 @@ from benchmarks.problems import DATA, available
 from benchmarks.serving import Tab, chromium, serve
 from benchmarks.timing import duration, row, timed, versus
 from nmf_core.examples import synthetic
-from nmf_ui import lessons
 
 # Notes when the latest click or key press came, and each time that a board finishes drawing.
 _WATCH = """() => {
@@ -88,17 +87,6 @@ def _live(browser: Any, url: str) -> None:
     row("New frames a second, the same runs", f"{np.median(rates):.1f} (worst {min(rates):.1f})")
 
 
-def _lessons(browser: Any, url: str) -> None:
-    for name in lessons.catalogue():
-        tab = watched(browser, f"{url}/learn?lesson={name}")
-        sliders = tab.page.get_by_test_id("stSlider").get_by_role("slider")
-        times = [delay(tab, partial(sliders.last.press, "ArrowRight")) for _ in range(2 if sliders.count() else 0)]
-        step = tab.page.locator(".nmf-scrub:visible").get_by_role("button", name="Step")
-        film = f"its Step {duration(delay(tab, step.click))}" if step.count() else ""
-        row(f"Lesson `{name}` answers a slider", duration(max(times)) if times else "has none", film)
-        tab.context.close()
-
-
 def _large(browser: Any, url: str, label: str, path: Path, rank: int) -> None:
     tab = watched(browser, f"{url}/data?data=faces&method=gibbs&rank={rank}&max_iter=300")
     seconds, _ = timed(
@@ -131,7 +119,6 @@ def main() -> None:
         with serve() as server:
             watched(browser, f"{server.url}/learn?lesson=rank").context.close()
             _live(browser, server.url)
-            _lessons(browser, server.url)
             np.save(cube := Path(folder, "cube.npy"), synthetic.mixtures(100_000, 60).matrix.reshape(250, 400, 60))
             _large(browser, server.url, "a 100,000-pixel cube", cube, 3)
             if available("ORL"):

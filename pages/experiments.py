@@ -10,7 +10,9 @@ from nmf_ui.views import lesson as view
 visitor, every = session.visitor(), lessons.catalogue("experiments")
 with st.container(horizontal=True, vertical_alignment="center", key="experiment_tabs"):
     titles = {name: each.title for name, each in every.items()}
-    chosen = every[widgets.choice(st.segmented_control, "View", widgets.slot(visitor.view, "experiment"), titles)]
+    chosen = every[
+        widgets.choice(st.segmented_control, "View", widgets.slot(visitor.view, "experiment"), titles, wrap=True)
+    ]
     st.space("stretch")
     header.glossary()
 st.markdown(chosen.text)

@@ -7,7 +7,7 @@ from nmf_ui.runtime import session
 from nmf_ui.views import lesson as view
 
 visitor, every = session.visitor(), lessons.catalogue()
-with st.sidebar:
+with st.sidebar, st.container(key="contents"):
     titles = {name: f"{number}\\. {lesson.title}" for number, (name, lesson) in enumerate(every.items(), 1)}
     lesson = every[widgets.choice(st.radio, "Lessons", widgets.slot(visitor.view, "lesson"), titles)]
 

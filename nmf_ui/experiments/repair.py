@@ -81,6 +81,7 @@ def scene(picture: int, hidden: str, noise: float, paint: str, album: Album | No
         "uncertainty": alone("Uncertainty (95%)", _grey(reach), "heat", limits, "± brightness"),
         "error": alone("True error", _grey(errors), "heat", limits, "Brightness"),
     }
+    figures["damaged"]["layout"]["dragmode"] = False  # a drag paints, and does not zoom
     hurt = np.isnan(found.damaged) | (noise > 0)
     teacher = f"the other {len(album.pictures) - 1} pictures" if album.is_many else "what is left of this picture"
     caption = f"The bases are learned from {teacher}. "

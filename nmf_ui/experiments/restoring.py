@@ -7,6 +7,7 @@ import numpy as np
 
 import nmf_core as nmf
 from nmf_core.dataset import Array
+from nmf_core.tuning.baselines import pca
 
 _MOST_PICTURES = 200
 _MANY = 20  # pictures: fewer do not teach what another one looks like
@@ -87,7 +88,7 @@ class Album:
     def _from_itself(self, _index: int, damaged: Array, noise: float) -> tuple[Array, Array, Array]:
         """The same, where the picture's rows are the samples.
 
-        The chain starts from a fit with each hole filled from its edge. From a random start, a spare component can
+        The chain starts from a fit with each hole filled by a coarse PCA. From a random start, a spare component can
         settle wholly inside a hole.
         """
         from scipy.ndimage import distance_transform_edt
@@ -95,13 +96,14 @@ class Album:
         rows, rank = damaged.reshape(len(damaged), -1), max(min(damaged.shape[:2]) // 6, 1)
         depth, edge = distance_transform_edt(np.isnan(np.atleast_3d(damaged)[..., 0]), return_indices=True)
         filled = damaged[tuple(edge)].reshape(rows.shape)
-        first = nmf.fit(filled, rank, "hals", max_iter=30, loss="squared")
+        is_unknown = np.isnan(rows).all(axis=1, keepdims=True) | np.isnan(rows).all(axis=0)  # nothing to fit there
+        guess = np.where(is_unknown, filled, pca(rows, max(rank // 3, 1)).fitted(slice(None)).clip(0, 1))
+        first = nmf.fit(np.where(np.isnan(rows), guess, rows), rank, "hals", max_iter=30, loss="squared")
         post = nmf.fit(rows, rank, "gibbs", init=(first.weights, first.bases), **_SAMPLING).posterior()
         weights, bases = post.pairs(60)
         draws = np.array(
             [post.problem.weights_out(w) @ post.problem.bases_out(b) for w, b in zip(weights, bases, strict=True)]
         )
-        is_unknown = np.isnan(rows).all(axis=1, keepdims=True) | np.isnan(rows).all(axis=0)  # nothing to fit there
         unseen = np.repeat(_strangeness(damaged, depth, noise), rows.shape[1] // depth.shape[1], axis=1)
         misfit = max(post.sigma2.mean - noise**2, 0.2 * post.sigma2.mean, _FLOOR**2)
         return np.where(is_unknown, filled, draws.mean(axis=0)), draws.var(axis=0), np.maximum(unseen, misfit)

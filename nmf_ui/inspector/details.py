@@ -14,6 +14,7 @@ from nmf_ui.inspector.focus import Focus, Pane, Subject, stepping
 from nmf_ui.state.labels import counted
 
 _MOST_USERS, _MOST_PARTS = 9, 9
+_LABEL = 0.14, 0.14  # the share of a small chart's width and height that a peak's label takes
 _ASPECT, _WIDE = 0.8, 2.0  # width over height: of the charts for pictures, and of the others
 
 
@@ -100,12 +101,23 @@ def _curve(subject: Subject, k: int) -> Figure:
         joined=not components.has_bars(data),
     )
     if _has_peaks(subject):
-        at = peaks(basis)
+        at = _apart(peaks(basis), basis)
         labels = {"type": "scatter", "mode": "text", "x": data.positions[at], "y": basis[at], "hoverinfo": "skip"}
         words = [f"{x:.5g}" for x in data.positions[at]]
         chart["data"].append(labels | {"text": words, "textposition": "top center", "cliponaxis": False})
     chart["layout"]["uirevision"] += str(k)
     return chart
+
+
+def _apart(found: Array, basis: Array) -> Array:
+    """The peaks whose labels have room beside those of higher ones, even on a phone."""
+    kept: list[int] = []
+    for peak in found[np.argsort(-basis[found])]:
+        is_near = (np.abs(peak - np.array(kept)) < _LABEL[0] * len(basis)) & (
+            basis[kept] - basis[peak] < _LABEL[1] * basis.max()
+        )
+        kept += [] if is_near.any() else [peak]
+    return found[np.isin(found, kept)]
 
 
 def _largest_parts(subject: Subject, sample: int) -> tuple[list[int], Array]:

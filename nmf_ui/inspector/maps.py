@@ -29,7 +29,7 @@ def small(subject: Subject) -> Pane:
         tiles = np.array([alone(subject, k) for k in order])
         chart = mosaic("Each component alone", tiles, labels, _ASPECT, limits=(0, 1))
     else:
-        chart = mosaic("Abundance maps", tiles, labels, _ASPECT, "heat")
+        chart = mosaic("Maps of the weights", tiles, labels, _ASPECT, "heat")
     layout = Layout.of(tiles.shape, _ASPECT)
 
     def click(focus: Focus, x: float, y: float) -> Focus:

@@ -9,7 +9,7 @@ from nmf_ui.controls import Control
 from nmf_ui.lessons import Picture, Scene, data
 
 CONTROLS = [Control("opening", "Starting cone (°)", 10, span=(10, 80, 10)), data.SPREAD]
-_STEPS = np.unique(np.r_[0, np.geomspace(1, 3000, 70).astype(int)])
+_STEPS = np.unique(np.r_[0, np.geomspace(1, 10_000, 70).astype(int)])
 _ON_THE_EDGE = 0.002  # a distance of about a pixel
 
 

@@ -14,7 +14,7 @@ CONTROLS = [
 
 @lru_cache(maxsize=15)
 def _scan(rank: int, noise: float) -> nmf.RankScan:
-    return nmf.select_rank(nmf.example("toy", features=50, rank=rank, noise=noise), range(1, 7), effort=0.08)
+    return nmf.select_rank(nmf.example("toy", features=50, rank=rank, noise=noise), range(1, 7), effort=0.04)
 
 
 def scene(rank: int, noise: float) -> Scene:

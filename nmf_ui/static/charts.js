@@ -60,7 +60,7 @@ function fitted({ data, layout }, width, height) {
   const room = { xaxis: width - margin.l - margin.r, yaxis: height - margin.t - margin.b }
   for (const [name, length] of Object.entries(room))
     if (layout[name].title?.text) {
-      const text = wrapped(layout[name].title.text, Math.max(length + (name === "yaxis" ? 50 : 15), 90), 16).join("<br>")
+      const text = wrapped(layout[name].title.text, Math.max(length + (name === "xaxis" ? 15 : layout.showlegend ? -30 : 30), 90), 16).join("<br>")
       fit[name] = { ...layout[name], title: { ...layout[name].title, text } }
     }
   if (layout.showlegend && layout.legend.orientation === "h" && layout.legend.y === 1) {

@@ -69,6 +69,16 @@ addEventListener("DOMContentLoaded", () => {
   document.body.prepend(Object.assign(document.createElement("button"), { className: "nmf-skip", textContent: "Skip to the controls", onclick }))
 })
 
+// On a phone the sidebar covers the page, so it closes once a page or a lesson has been chosen in it.
+addEventListener(
+  "click",
+  event => {
+    if (innerWidth >= 768 || !event.target.closest?.("[data-testid=stSidebar] :is(a[href], .st-key-contents label)")) return
+    setTimeout(() => document.querySelector("[data-collapsed=false] [data-testid=stSidebarCollapseButton] button")?.click())
+  },
+  true,
+)
+
 function showBanner(kind, textContent) {
   const shown = document.querySelector(`.${kind}`)
   if (!textContent) shown?.remove()

@@ -29,7 +29,7 @@ def _sample(visitor: Visitor) -> widgets.Slot:
 
 def _typical(matrix: Array) -> int:
     """Of a hundred or so samples, the one that is most like their mean."""
-    stride = 1 + len(matrix) // 101
+    stride = 1 + len(matrix) // 97
     some = np.nan_to_num(matrix[::stride, :: 1 + matrix.shape[1] // 1000])
     return stride * int(np.abs(some - some.mean(axis=0)).sum(axis=1).argmin())
 
@@ -115,7 +115,7 @@ def live_view(visitor: Visitor, with_kkt: bool) -> None:
         drawn = _traces(player, shown.steps if shown else 0)
         return _factors(player, shown, sample) | {name: drawn[name] for name in lines}
 
-    feed, height = playback.feed(player, draw), "max(400px, 100vh - 262px)"
+    feed, height = playback.feed(player, draw), f"max(400px, 100vh - {295 if player.notes else 262}px)"
     board.live("fit", feed, _grid(visitor, lines), height, clickable=bool(data.map_shape))
 
 

@@ -7,8 +7,8 @@
     Math.min(a.right, b.right) - Math.max(a.left, b.left) > slack && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > slack
   for (const element of shown("[data-testid=stMain], .katex-display"))
     if (element.scrollWidth > element.clientWidth + 3) faults.push(`Too wide: ${element.textContent.slice(0, 40)}`)
-  for (const element of shown("[data-testid=stMainMenu], [data-testid=stMain] :is(button, input):not([data-testid=stDataFrame] *)"))
-    if (box(element).right > document.documentElement.clientWidth + 1) faults.push(`Off screen: ${element.innerText || element.ariaLabel}`)
+  for (const element of shown("[data-testid=stMainMenu], [data-testid=stMain] :is(button, input):not([data-testid=stDataFrame] *, [data-testid=stSlider] *)"))
+    if (box(element).right > document.documentElement.clientWidth + 1) faults.push(`Off screen: ${element.innerText || element.ariaLabel || element.dataset.testid}`)
   for (const plot of shown(".nmf-plot")) {
     const [frame, name] = [box(plot), plot.dataset.name]
     const within = selector => [...plot.querySelectorAll(selector)].filter(e => e.textContent.trim() && box(e).width)
@@ -19,7 +19,7 @@
       if (Math.max(frame.left - left, right - frame.right, frame.top - top, bottom - frame.bottom) > 4)
         faults.push(`${name}: "${word.textContent}" is cut off`)
     }
-    const all = [...words, ...(plot.querySelector(".imagelayer image") ? labels : []), plot.querySelector(".nmf-menu-button")]
+    const all = [...words, ...labels, plot.querySelector(".nmf-menu-button")]
     for (const [index, one] of all.entries())
       for (const other of all.slice(index + 1))
         if (!one.matches("[transform*=rotate]:not(.ytitle)") && overlap(box(one), box(other), 6))

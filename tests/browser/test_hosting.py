@@ -84,7 +84,7 @@ def test_an_upload_past_the_memory_cap_is_refused_whole(browser, installed, tmp_
         tab = serving.Tab(browser, f"{server.url}/data").settle()
         tab.upload([tmp_path / "small.npy", tmp_path / "large.npy"])
         tab.see("The server has no room")
-        assert tab.settle().title.startswith("Faces")
+        assert tab.settle().title.startswith("Cropped faces")
         tab.upload(tmp_path / "small.npy")
         tab.see("10 spectra")
         tab.context.close()

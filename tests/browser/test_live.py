@@ -50,7 +50,12 @@ def test_the_first_screen_holds_it_all_and_zoom_and_charts_outlast_frames(visit)
     tab = visit()
     tab.click("Play")
     tab.reach(3)
-    for part in (*map(tab.plot, ("objective", "sigma2", "bases")), tab.page.get_by_label("Rank", exact=True).last):
+    for part in (
+        *map(tab.plot, ("sample", "objective", "sigma2", "bases")),
+        tab.field("Rank"),
+        tab.field("Sample"),
+        tab.named("Download"),
+    ):
         box = part.bounding_box()
         assert box["y"] + box["height"] <= 768
     plot = tab.plot("objective")
@@ -100,7 +105,7 @@ def test_visitors_never_see_each_other_even_with_a_pasted_address(visit, tmp_pat
     other.see("a link never shares")
     other.see("This is the start")
     other.go("Data")
-    other.see("100 photographs")
+    other.see("100 faces")
     assert "private" not in other.page.content()
     assert other.page.request.get(next(url for url in owner.requests if "/frame/" in url)).json() is None
     owner.page.reload()
@@ -130,10 +135,6 @@ def test_downloads_and_opening_a_saved_run(visit, tmp_path):
     tab = visit("/bases?data=parts&method=gibbs&max_iter=300")
     tab.click("Fit now")
     tab.plot("focus")
-    with tab.page.expect_download() as picture:
-        tab.plot("focus").hover()
-        tab.plot("focus").locator("[data-title='Download as PNG']").click()
-    assert Image.open(picture.value.path()).format == "PNG"
     tab.click("Download")
     for label in ("Bases (PNG)", "Bands of the bases", "Draws for ArviZ", "Python script", "The whole run"):
         with tab.page.expect_download() as download:

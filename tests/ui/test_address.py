@@ -49,7 +49,7 @@ def test_an_upload_and_known_spectra_stay_out_of_a_link_and_it_says_so(app):
     assert "A link does not carry them" in page.text
     assert page.link == {"data": "own", "method": "mu", "rank": "3", "known": "3"}
     other = app("fit", **page.link)
-    assert other.data.name == "Faces"
+    assert other.data.name == "Cropped faces"
     assert "made with uploaded data" in other.text
     assert "made with known spectra" in other.text
 
@@ -72,7 +72,7 @@ def test_the_app_opens_its_own_link_with_as_many_steps_as_it_allows(app):
     assert len(app("data", **page.link).data.preparation) == MOST_STEPS
 
 
-@pytest.mark.parametrize("lesson", ["geometry", "kkt"])
+@pytest.mark.parametrize("lesson", ["sampler", "bands"])
 def test_a_link_after_a_lesson_holds_the_lessons_data(app, lesson):
     page = app("fit").view("lesson", lesson).go("learn").click("Open this set-up").go("fit")
     other = app("fit", **page.link)
@@ -85,7 +85,7 @@ def test_a_link_after_a_lesson_holds_the_lessons_data(app, lesson):
     "query",
     [
         {"rank": "0"},
-        {"rank": "101"},
+        {"rank": "201"},
         {"seed": "x"},
         {"method": "svd"},
         {"data": "../x"},

@@ -14,7 +14,7 @@ ERRORS = "errors.csv", table(np.full(SPECTRA.matrix.shape, 0.01))
 
 def through_every_page(page):
     page.fit().click("Keep").go("bases").view("bases view", "residuals").settle().go("uncertainty").settle()
-    page.set("toggle", "Point estimate", True).settle().view("uncertainty view", "noise").settle()
+    page.set("toggle", "Most probable", True).settle().view("uncertainty view", "noise").settle()
     page.go("compare").go("rank").set("text_input", "Ranks", "1 to 2").click("Scan").settle()
     assert not page.test.error
     return page

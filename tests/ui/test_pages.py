@@ -19,9 +19,9 @@ def test_every_page_draws_every_built_in_set(app, name):
     assert "worst" in page.view("bases view", "worst").figures["inspector"]
     page.go("uncertainty").settle()
     assert "provisional" in page.text or "The chains agree" in page.text
-    page.set("toggle", "Point estimate", True).settle().set("slider", "Flip", 50)
+    page.set("toggle", "Most probable", True).settle().set("slider", "Flip", 50)
     assert set(page.view("uncertainty view", "weights").figures["entry"]) == {"trace", "histogram", "correlation"}
-    assert "variance" in page.view("uncertainty view", "noise").figures["noise"]
+    assert ("variance" in page.view("uncertainty view", "noise").figures["noise"]) == (name != "counts")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_reruns_never_parse_again(app, monkeypatch):
 
 def test_doubt_is_a_question_and_a_reading_can_be_corrected(app):
     page = app("data").upload(("counts.txt", b"400\t1,234\t2,000\n401\t2,345\t3,000\n402\t1,111\t4,000\n"))
-    assert page.data.name == "Faces"
+    assert page.data.name == "Cropped faces"
     assert page.click("Decimal comma").data.matrix[0, 0] == 1.234
     page.widget("selectbox", "Decimal mark").set_value("Decimal point (1.5)")
     assert page.click("Read again").data.matrix[0, 0] == 1234
@@ -145,8 +145,8 @@ def test_an_upload_outlasts_lessons_examples_and_a_second_reading(app):
     page = app("data").upload(("mix.csv", table(SPECTRA.matrix))).prepare("Crop to a range", To=429)
     assert page.click("Read again").data.matrix.shape == (12, 30)
     page.go("fit").upload(("pure.csv", table(SPECTRA.truth.bases[:2], ["salt", "sugar"])), label="References")
-    page.set("number_input", "Rank", 4).view("lesson", "kkt").go("learn").click("Open this set-up").go("fit")
-    assert page.data.matrix.shape == (3, 3)
+    page.set("number_input", "Rank", 4).view("lesson", "sampler").go("learn").click("Open this set-up").go("fit")
+    assert page.data.matrix.shape == (20, 10)
     run = (
         page.set("selectbox", "Data", "Handwritten digits")
         .set("selectbox", "Data", "Yours: mix.csv")

@@ -28,7 +28,7 @@ def test_they_stay_with_their_data_and_the_page_says_so(app, leave):
     if leave == "upload":
         assert "you had before, mix.csv" in page.go("data").upload(("other.csv", table(SPECTRA.matrix[:6] + 1))).text
     elif leave == "lesson":
-        page.view("lesson", "rank").go("learn").click("Open this set-up")
+        page.view("lesson", "sampler").go("learn").click("Open this set-up")
     else:
         page.go("fit").set("selectbox", "Data", "Toy matrix")
     assert page.go("fit").settle().fit().result.settings.known is None

@@ -70,7 +70,7 @@ def test_past_the_cap_uploads_and_runs_are_refused_and_nobody_loses_anything(vis
         load(second, 12)
     with pytest.raises(nmf.InputError, match="no room"):
         first.play()
-    assert (len(first.history.uploads), second.setup.data.name) == (2, "Faces")
+    assert (len(first.history.uploads), second.setup.data.name) == (2, "Cropped faces")
 
 
 def test_runs_that_outgrow_the_cap_are_paused(visitors, monkeypatch):

@@ -114,7 +114,7 @@ CHANGES = {
     "a setting": lambda page: page.set("number_input", "Rank", 2).settle(),
     "a wrong upload": lambda page: page.go("data").upload(("wrong.csv", table(SPECTRA.matrix[:2]))),
     "a step": lambda page: page.go("data").prepare("Bin channels"),
-    "a lesson": lambda page: page.view("lesson", "geometry").go("learn").click("Open this set-up"),
+    "a lesson": lambda page: page.view("lesson", "sampler").go("learn").click("Open this set-up"),
 }
 
 

@@ -1,4 +1,4 @@
-"""A long walk on the installed wheel: ``python -m tests.browser.walk ACTIONS SEED``."""
+"""A long walk on the installed wheel: ``python -m tests.browser.walk ACTIONS SEED [WIDTH [PAGE…]]``."""
 
 import sys
 import tempfile
@@ -11,14 +11,15 @@ from benchmarks import serving
 from tests.browser import wheel
 from tests.browser.walk.walker import Walk
 
-count, seed = map(int, sys.argv[1:])
+count, seed = map(int, sys.argv[1:3])
+width, pages = int([*sys.argv, 1366][3]), {"pages": sys.argv[4:]} if sys.argv[4:] else {}
 threadpool_limits(1)
 with tempfile.TemporaryDirectory() as scratch, serving.chromium() as browser:
     serve = wheel.install(Path(scratch))
     serve.compile()
     with serve() as server:
         (folder := Path(scratch, "files")).mkdir()
-        walk = Walk(browser, server, folder, seed)
+        walk = Walk(browser, server, folder, seed, width=width, touch=width < 1000, **pages)
         try:
             walk.run(count)
         except BaseException:
@@ -36,4 +37,5 @@ print(*(f"{times:5} {page}: {label}" for (page, label), times in sorted(walk.use
 print(f"{count} actions clean; {walk.missed} controls had gone before they were reached.")
 print(f"The tab answered in {np.median(seconds):.2f} s at the median, and {max(seconds):.2f} s at worst.")
 print(*(f"Over a second: {waited} after {action}" for longest, waited, action in walk.waits if longest > 1), sep="\n")
-sys.exit(max(seconds) > 1)
+print(*sorted(walk.flaws), sep="\n")
+sys.exit(max(seconds) > 1 or bool(walk.flaws))

@@ -12,7 +12,9 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 
 import nmf_core as nmf
+from nmf_ui import lessons
 from nmf_ui.controls import METHODS, SETTINGS, in_panel
+from nmf_ui.state import teaching
 from nmf_ui.state.sources import BUILT_IN, BuiltIn
 from nmf_ui.views import downloads
 
@@ -20,8 +22,7 @@ from nmf_ui.views import downloads
 def address(tab):
     """The page's name, the experiment's parameters, and the entry's number."""
     url = urlsplit(tab.page.url)
-    query = dict(parse_qsl(url.query))
-    query.pop("lesson", None)
+    query = {name: value for name, value in parse_qsl(url.query) if not teaching.is_ours(name)}
     return url.path.strip("/"), query, int(query.pop("tab").partition(".")[2])
 
 
@@ -41,6 +42,20 @@ def data_of(query):
         else BuiltIn(query["data"], options).load()
     )
     return nmf.prepare.apply(raw, json.loads(query.get("prepare", "[]")))
+
+
+def lesson(tab, page, seen):
+    """Its controls stand where the address says, and its caption is what the lesson itself gives for that."""
+    query = dict(parse_qsl(urlsplit(tab.page.url).query))
+    own = lessons.catalogue(page)[query[lessons.SHELVES[page][0]]]
+    shown, values = {control["label"]: control.get("value") for control in seen["controls"]}, own.defaults
+    for control in own.module.CONTROLS:
+        values[control.name] = value = (
+            control.parse(query[key]) if (key := f"with_{control.name}") in query else control.default
+        )
+        assert shown.get(control.label, value) in (value, control.describe(value)), control.label
+    if seen["caption"] and "Pictures" not in shown and not (scene := own.module.scene(**values)).film:
+        assert seen["caption"] == scene.draw(0)[1]
 
 
 def controls_and_title(page, query, seen):

@@ -8,7 +8,7 @@
   }
   const controls = []
   const add = (element, control) => {
-    if (!element.checkVisibility() || !element.offsetHeight || element.closest("[data-stale=true]")) return
+    if (!element.checkVisibility() || !element.offsetHeight || element.closest("[data-stale=true], [data-testid=stSidebar][aria-expanded=false]")) return
     element.dataset.walk = controls.length
     controls.push({ place: controls.length, ...control })
   }
@@ -32,6 +32,7 @@
     title: clean(document.querySelector(".st-key-experiment [data-testid=stCaptionContainer]")),
     text: clean(document.querySelector("[data-testid=stMain]")),
     status: clean(document.querySelector(".st-key-board_fit .nmf-status")),
+    caption: clean(document.querySelector("[class*=_figure] .nmf-board:has(.nmf-plot) .nmf-status")),
     exceptions: [...document.querySelectorAll("[data-testid=stException]")].map(clean),
     canDownload: [...document.querySelectorAll("[data-testid=stPopoverButton]")].some(b => /Download/.test(b.innerText) && !b.disabled),
   }

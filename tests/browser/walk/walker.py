@@ -8,7 +8,9 @@ from pathlib import Path
 from playwright.sync_api import Error as Missed
 
 from benchmarks.serving import Tab
+from nmf_ui.lessons import SHELVES
 from nmf_ui.places import PAGES
+from tests.browser import layout
 from tests.browser.inputs import write_spectra
 from tests.browser.relay import Relay
 from tests.browser.walk import actions, checks
@@ -24,6 +26,7 @@ _LASTING = {
     "Full speed",
     "Chart the distance from a minimum",
 }
+_USUAL_PAGES = (*PAGES, "fit", "fit", "data", "uncertainty", "compare")
 _RESTART_EVERY = 250  # actions, which also keeps a tab's history below its limit
 _REACH = 3000  # milliseconds to reach a control, which a run that has just ended may have taken away
 
@@ -32,10 +35,12 @@ class Walk:
     """
     Attributes:
         used: how often each control or mishap came up, by (page, label).
+        flaws: what was seen cut off or covered.
         waits: for each action, the longest time in seconds that the tab did not answer.
     """
 
-    def __init__(self, browser, server, folder, seed):
+    def __init__(self, browser, server, folder, seed, pages=_USUAL_PAGES, **screen):
+        self.pages = pages
         self.server, self.relay, self.folder, self.random = server, Relay(server), folder, random.Random(seed)
         self.uploads, self.references, self.errors, self.amounts = actions.write_files(folder)
         (subfolder := folder / "day1").mkdir()
@@ -43,9 +48,9 @@ class Walk:
             write_spectra(subfolder / f"{name}.csv")
         self.subfolder, self.is_hasty = subfolder, False
         self.used, self.waits, self.trail, self.missed = Counter(), [], [], 0
-        self.tab = Tab(browser, "about:blank")
+        self.tab = Tab(browser, "about:blank", **screen)
         self.tab.context.add_init_script(_STOPWATCH)
-        self.tabs, self._exported = [], set()
+        self.tabs, self._exported, self.flaws = [], set(), set()
         self._adopt(self.tab, finished={}, lasting={})
         self.tab.page.goto(f"{self.relay.url}/bases?data=mixtures&data_features=80&max_iter=120")
 
@@ -79,7 +84,7 @@ class Walk:
                 expected = mishap() or before
                 seen = self._look()
                 assert checks.address(self.tab)[1:] == expected[1:], "the experiment changed by itself"
-            elif chance < 0.24 and before[0] != "learn":
+            elif chance < 0.24 and before[0] not in SHELVES:
                 seen = self._revisit(before[0])
             else:
                 seen = self._handle(before[0], seen, taps=self.random.choice([2, 3]) if chance > 0.88 else 1)
@@ -141,7 +146,7 @@ class Walk:
         return seen
 
     def _navigate(self):
-        self.tab.go(self.random.choice([*PAGES, "fit", "fit", "data", "uncertainty", "compare"]).title())
+        self.tab.go(self.random.choice(self.pages).title())
 
     def _reload(self):
         self.tab.page.reload()
@@ -208,11 +213,13 @@ class Walk:
         tab = self.tab
         assert not seen["exceptions"] + tab.errors + self.server.complaints
         assert "The computation failed" not in seen["text"]
+        self.flaws |= {f"{checks.address(tab)[0]}, {fault}" for fault in layout.faults(tab)}
         for control in seen["controls"]:
             if control["label"] in _LASTING:
                 assert tab.lasting.setdefault(control["label"], control["value"]) == control["value"], control
         page, query, number = checks.address(tab)
-        if page == "learn":
+        if page in SHELVES:
+            checks.lesson(tab, page, seen)
             return
         checks.controls_and_title(page, query, seen)
         steps = re.match(r"\w+ ([\d,]+), .* Finished", seen["status"])
