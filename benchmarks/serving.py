@@ -185,15 +185,12 @@ class Tab:
 
     def go(self, name: str) -> None:
         """To a page. A narrow window keeps some of their links in a menu, and a phone all of them in the sidebar."""
-        link = self.page.locator(
-            "[data-testid=stTopNavLink], [data-testid=stSidebarNavLink], [data-testid=stTopNavDropdownLink]"
-        )
-        width = self.page.viewport_size["width"]
-        if width < 768 and self.settle().page.get_by_test_id("stExpandSidebarButton").is_visible():
-            self.page.get_by_test_id("stExpandSidebarButton").click()
-        elif 768 <= width < 1200 and name not in "".join(link.filter(visible=True).all_inner_texts()):
-            self.page.get_by_test_id("stTopNavSection").filter(visible=True).last.click()
-        link.filter(has_text=name).last.click() if width < 1200 else link.filter(has_text=name).first.click()
+        links = ":is([data-testid=stTopNavLink], [data-testid=stSidebarNavLink], [data-testid=stTopNavDropdownLink])"
+        link = self.page.locator(f"{links}:not([inert], [inert] *)").filter(has_text=name, visible=True)
+        if self.page.viewport_size["width"] < 1200 and not (self.settle() and link.count()):
+            menus = ":is([data-testid=stExpandSidebarButton], [data-testid=stTopNavSection]):not([inert], [inert] *)"
+            self.page.locator(menus).filter(visible=True).last.click()
+        link.first.click()
 
     def upload(self, files: Any, which: int = 0) -> None:
         self.page.locator("input[type=file]").nth(which).set_input_files(files)
