@@ -186,7 +186,9 @@ class Tab:
     def go(self, name: str) -> None:
         """To a page. A narrow window keeps some of their links in a menu, and a phone all of them in the sidebar."""
         links = ":is([data-testid=stTopNavLink], [data-testid=stSidebarNavLink], [data-testid=stTopNavDropdownLink])"
-        link = self.page.locator(f"{links}:not([inert], [inert] *)").filter(has_text=name, visible=True)
+        link = self.page.locator(f"{links}:not([inert], [inert] *, [data-collapsed=true] *)").filter(
+            has_text=name, visible=True
+        )
         if self.page.viewport_size["width"] < 1200 and not (self.settle() and link.count()):
             menus = ":is([data-testid=stExpandSidebarButton], [data-testid=stTopNavSection]):not([inert], [inert] *)"
             self.page.locator(menus).filter(visible=True).last.click()

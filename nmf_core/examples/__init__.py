@@ -49,7 +49,7 @@ def _cropped_faces() -> Dataset:
     crops = _faces().matrix.reshape(-1, 25, 25)[:, 3:22, 3:22]
     rows = np.concatenate([crops, crops[:, :, ::-1]]).reshape(-1, 19 * 19)
     standard = (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
-    names = tuple(f"{kind} {number}" for kind in ("Face", "Mirror") for number in range(1, len(crops) + 1))
+    names = tuple(f"Face {number + 1}" for number in range(2 * len(crops)))
     matrix = np.clip(0.25 + 0.25 * standard, 0, 1)  # as in Lee & Seung (1999), Nature 401
     return Dataset(matrix, image_shape=(19, 19), value_name="Brightness", sample_names=names)
 

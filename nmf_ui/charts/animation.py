@@ -39,6 +39,16 @@ def gif(data: nmf.Dataset, stages: Sequence[tuple[int, Array]], parts: Sequence[
     return file.getvalue()
 
 
+def _ticks(data: nmf.Dataset) -> list[tuple[float, str]]:
+    """Some of the variables' names, or round numbers along the axis."""
+    x = data.positions
+    if data.feature_names:
+        return [(x[i], data.feature_names[i][:7]) for i in range(0, len(x), 1 + len(x) // 14)]
+    least = (np.ptp(x) or 1) / 8
+    step = next(own for own in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10]) if own >= least)
+    return [(tick, f"{tick + 0.0:.6g}") for tick in step * np.arange(np.ceil(x.min() / step), x.max() // step + 1)]
+
+
 def _curves(data: nmf.Dataset, rows: Array, parts: Sequence[Component], font: Path) -> Image.Image:
     """The bases as lines along the features, in the file's direction, under a legend."""
     image = Image.new("RGB", (_FINER * _WIDTH, _FINER * _HEIGHT), "white")
@@ -55,11 +65,15 @@ def _curves(data: nmf.Dataset, rows: Array, parts: Sequence[Component], font: Pa
         else:
             pen.line(places, colour(part.index), 2 * _FINER)
     pen.line([(left, top), (left, bottom), (right, bottom)], INK, _FINER)
-    for index in np.unique(np.linspace(0, len(x) - 1, 13 if data.feature_names else 7).round().astype(int)):
-        name = data.feature_names[index][:7] if data.feature_names else f"{x[index]:.4g}"
-        pen.line([(across[index], bottom), (across[index], bottom + 5 * _FINER)], INK, _FINER)
-        pen.text((across[index], bottom + 6 * _FINER), " ".join(name.split()), "black", face, "ma")
+    for position, name in _ticks(data):
+        place = float(np.interp(position, np.sort(x), across[np.argsort(x)]))
+        pen.line([(place, bottom), (place, bottom + 5 * _FINER)], INK, _FINER)
+        pen.text((place, bottom + 6 * _FINER), " ".join(name.split()), "black", face, "ma")
     pen.text(((left + right) / 2, image.height), " ".join(data.axis_label.split())[:60], "black", face, "md")
+    ImageDraw.Draw(label := Image.new("RGB", (int(bottom - top), 30 * _FINER), "white")).text(
+        (label.width / 2, 0), "Basis (unit length)", "black", face, "ma"
+    )
+    image.paste(label.rotate(90, expand=True), (10 * _FINER, int(top)))
     for place, part in enumerate(parts if len(parts) <= _MOST_NAMED else ()):
         name = (part.name if len(parts) <= 4 else part.label)[: 88 // len(parts)]
         pen.text((left + place * (right - left) / len(parts), 0), " ".join(name.split()), colour(part.index), face)

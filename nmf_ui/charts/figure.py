@@ -210,6 +210,11 @@ def spanning(title: str, values: Any) -> dict[str, Any]:
     return axis(title, **logarithmic(values)) if is_wide else axis(title, rangemode="tozero")
 
 
+def saved_as(chart: Figure, title: str) -> Figure:
+    """With another title for its saved file, where the one on the page leans on its neighbours or asks for a click."""
+    return {"data": chart["data"], "layout": chart["layout"] | {"savedTitle": title}}
+
+
 def figure(title: str, traces: list[Trace], x: str | dict[str, Any], y: str | dict[str, Any], **layout: Any) -> Figure:
     """``x`` and ``y`` are titles, or whole axes. The user's zoom is kept while the axes' titles and types stay."""
     axes = {"xaxis": axis(x) if isinstance(x, str) else x, "yaxis": axis(y) if isinstance(y, str) else y}

@@ -8,7 +8,7 @@ import nmf_core as nmf
 from nmf_core.dataset import Array
 from nmf_core.naming import Component
 from nmf_ui.charts import components
-from nmf_ui.charts.figure import Figure, axis, colour, figure, line, text
+from nmf_ui.charts.figure import Figure, axis, colour, figure, line, saved_as, text
 from nmf_ui.charts.mosaic import Layout, mosaic
 
 _MOST_LAYERS = 10  # components that are stacked in their own colours; more would not be told apart
@@ -65,7 +65,10 @@ def equation(
                 2.2,
                 limits=(0, top),
             ),
-            "bases": weighted_gallery(f"= its weights (bars) × {title}", tiles, labels, weights[shown], 1.0),
+            "bases": saved_as(
+                weighted_gallery(f"= its weights (bars) × {title}", tiles, labels, weights[shown], 1.0),
+                f"The weights of {text(name, 30)} (bars), and {title}",
+            ),
         }
     if len(bases) <= _MOST_LAYERS:
         layers = [(colour(k), "", weights[k] * bases[k]) for k in shown]
@@ -75,8 +78,10 @@ def equation(
         "sample": components.built_up(
             data, f"{text(name, 30)} (line) ≈ its reconstruction (colours){error}", seen, layers
         ),
-        "weights": _weights(weights[shown], parts),
-        "bases": components.bases(data, bases[shown], parts, title=f"× {title}"),
+        "weights": saved_as(_weights(weights[shown], parts), f"The weights of {text(name, 30)}"),
+        "bases": saved_as(
+            components.bases(data, bases[shown], parts, title=f"× {title}"), title[0].upper() + title[1:]
+        ),
     }
 
 

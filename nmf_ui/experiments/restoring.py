@@ -12,7 +12,10 @@ from nmf_core.tuning.baselines import pca
 _MOST_PICTURES = 200
 _MANY = 20  # pictures: fewer do not teach what another one looks like
 _SIDES = {True: 40, False: 64}  # in pixels, for many pictures and for few: what a second of computing allows
-_LEAST_SIDE = 8
+_LEAST_SIDE, _MOST_STRETCH = 8, 5
+SUITABLE = (
+    f"pictures of at least {_LEAST_SIDE} pixels a side, and at most {_MOST_STRETCH} times as long as they are wide"
+)
 _MOST_RANK = 20
 _FLOOR = 1e-6  # A fit passes over a pixel that is zero in every sample, but here black is evidence.
 _SAMPLING = {"chains": 1, "max_iter": 300, "tol": 0, "loss": "squared", "spikes": "keep"}
@@ -40,7 +43,7 @@ class Album:
     def can_hold(data: nmf.Dataset) -> bool:
         """Images, or one picture that was read as pixels with their colours."""
         shape = data.image_shape or (data.is_colours and data.map_shape)
-        return bool(shape and min(shape[:2]) >= _LEAST_SIDE and max(shape[:2]) <= 5 * min(shape[:2]))
+        return bool(shape and min(shape[:2]) >= _LEAST_SIDE and max(shape[:2]) <= _MOST_STRETCH * min(shape[:2]))
 
     @classmethod
     def of(cls, data: nmf.Dataset) -> "Album":

@@ -83,7 +83,9 @@ function save(plot, format) {
   const width = Math.max(plot.offsetWidth, SAVED_WIDTH)
   const usual = Math.min(Math.max((width * plot.offsetHeight) / plot.offsetWidth, 400), width * 0.75)
   const height = Math.min(naturalHeight(plot.figure, width) ?? usual, 1.5 * width) + 8
-  const { data, layout } = fitted({ data: plot.figure.data, layout: structuredClone(plot.figure.layout) }, width, height)
+  const own = structuredClone(plot.figure.layout)
+  if (own.savedTitle) own.title.text = own.savedTitle // what it is called away from the page
+  const { data, layout } = fitted({ data: plot.figure.data, layout: own }, width, height)
   for (const name of ["xaxis", "yaxis"]) layout[name] = { ...layout[name], range: plot.layout[name].range, autorange: false }
   const shown = data.map((trace, index) => ({ ...trace, visible: plot.data[index].visible }))
   const figure = { data: shown, layout: { ...layout, paper_bgcolor: "white" } }
@@ -93,6 +95,7 @@ function save(plot, format) {
 
 function setDrag(plot, dragmode) {
   plot.dragmode = dragmode
+  plot.classList.toggle("nmf-dragged", Boolean(dragmode))
   Plotly.relayout(plot, { dragmode })
 }
 
@@ -100,6 +103,7 @@ function showAll(plot) {
   const { xaxis, yaxis } = plot.figure.layout
   const whole = (name, axis) => (axis.range ? { [`${name}.range`]: [...axis.range] } : { [`${name}.autorange`]: axis.autorange ?? true })
   plot.dragmode = undefined
+  plot.classList.remove("nmf-dragged")
   Plotly.relayout(plot, { ...whole("xaxis", xaxis), ...whole("yaxis", yaxis), dragmode: usualDrag(plot.figure.layout) })
 }
 

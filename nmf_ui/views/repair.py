@@ -7,7 +7,7 @@ import streamlit as st
 
 from nmf_ui import board, widgets
 from nmf_ui.experiments import repair
-from nmf_ui.experiments.restoring import Album
+from nmf_ui.experiments.restoring import SUITABLE, Album
 from nmf_ui.lessons import Lesson
 from nmf_ui.state import teaching
 from nmf_ui.state.screen import Frame
@@ -29,17 +29,16 @@ def _album(visitor: Visitor) -> Album | None:
     return job.result if board.await_job("album", job, "Reducing your pictures…", 2) else None
 
 
-def _uploader(visitor: Visitor) -> None:
+def _uploader(visitor: Visitor, values: dict[str, Any]) -> None:
     def take(files: tuple[File, ...]) -> None:
+        values["paint"] = ""
         visitor.read(sources.reading_of(visitor, Upload(files), page="experiments"))
 
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.uploader("Your own pictures: one, or many of one kind", take)
         words = "They become this tab's data, and are reduced for this experiment."
         is_refused = visitor.entry in visitor.history.uploads and not Album.can_hold(visitor.setup.data)
-        st.caption(
-            "Your present data are not pictures, or are too small, so the faces are shown." if is_refused else words
-        )
+        st.caption(f"The faces are shown, since your present data are not {SUITABLE}." if is_refused else words)
 
 
 def show(visitor: Visitor, lesson: Lesson) -> None:
@@ -61,4 +60,4 @@ def show(visitor: Visitor, lesson: Lesson) -> None:
 
     if scene := view.worked_out(visitor, (album, dict(values)), partial(repair.scene, **values, album=album)):
         board.linked("repair", answer, scene.rows, view.height(scene), "", subject=id(album), painted="damaged")
-    _uploader(visitor)
+    _uploader(visitor, values)

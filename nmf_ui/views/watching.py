@@ -8,7 +8,7 @@ from nmf_core.dataset import Array
 from nmf_core.methods.gibbs.store import warmup
 from nmf_ui import board, widgets
 from nmf_ui.charts import components, mosaic, rebuilt, traces
-from nmf_ui.charts.figure import Figure
+from nmf_ui.charts.figure import Figure, saved_as
 from nmf_ui.runtime.player import Player, Snapshot
 from nmf_ui.state.visitor import Visitor
 from nmf_ui.views import playback
@@ -90,7 +90,9 @@ def _factors(player: Player, shown: Snapshot | None, sample: int) -> dict[str, F
             mosaic.Layout.of((count, *data.pixels.shape), _MAPS_ASPECT),
             np.argwhere(data.pixels == sample)[0],
         )
-        figures["maps"] = mosaic.marked(maps, layout, range(count), int(row), int(column))
+        figures["maps"] = saved_as(
+            mosaic.marked(maps, layout, range(count), int(row), int(column)), "Maps of the weights"
+        )
     return figures
 
 

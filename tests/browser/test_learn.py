@@ -78,6 +78,15 @@ def test_on_a_phone_the_sidebar_makes_way_for_what_was_chosen_in_it(visit):
     tab.see("points outside")
 
 
+@pytest.mark.parametrize("query", ["method=gibbs", pytest.param("data=counts&method=gibbs", marks=pytest.mark.slow)])
+def test_on_a_phone_the_equations_show_whole(visit, query):
+    tab = visit(f"/fit?{query}", **PHONE).settle()
+    tab.click("Equations")
+    tab.see("Open the lesson")
+    assert tab.page.get_by_test_id("stPopoverBody").evaluate("body => body.scrollHeight <= body.clientHeight")
+    assert not layout.faults(tab)
+
+
 def swipe(tab, start, end):
     send = tab.context.new_cdp_session(tab.page).send
     for step in range(9):
@@ -103,7 +112,9 @@ def test_a_finger_scrolls_over_a_chart_and_paints_on_the_picture(visit):
 
     tab = visit("/experiments?experiment=repair&with_hidden=none", **PHONE)
     tab.see("Nothing is damaged yet")
-    swipe(tab, tab.point("damaged", 0.3, 0.8), tab.point("damaged", 0.6, 0.3))
+    start, end, before = tab.point("damaged", 0.3, 0.8), tab.point("damaged", 0.6, 0.3), tab.page.evaluate(scrolled)
+    swipe(tab, start, end)
+    assert tab.page.evaluate(scrolled) == before
     tab.see("On the damaged pixels")
     tab.page.wait_for_url("**with_paint=**")
     tab.click("Wipe off")
@@ -127,7 +138,10 @@ def test_a_chart_and_a_gallery_save_with_their_labels(visit):
             tab.plot(name).get_by_text(f"Save as {kind}").click()
         return Path(download.value.path()).read_bytes()
 
-    for name, labels in (("objective", ["Objective", "Step", "‖V − WH‖²"]), ("bases", ["the bases", " 24: "])):
+    for name, labels in (
+        ("objective", ["Objective", "Step", "‖V − WH‖²"]),
+        ("bases", ["The weights of Face", " 24: "]),
+    ):
         words = "".join(ElementTree.fromstring(saved(name, "SVG")).itertext())
         assert all(label in words for label in labels)
         assert Image.open(io.BytesIO(saved(name, "PNG"))).width == 3200
