@@ -212,7 +212,7 @@ def spanning(title: str, values: Any) -> dict[str, Any]:
 
 def saved_as(chart: Figure, title: str) -> Figure:
     """With another title for its saved file, where the one on the page leans on its neighbours or asks for a click."""
-    return {"data": chart["data"], "layout": chart["layout"] | {"savedTitle": title}}
+    return {"data": chart["data"], "layout": chart["layout"] | {"meta": {"savedTitle": title}}}
 
 
 def figure(title: str, traces: list[Trace], x: str | dict[str, Any], y: str | dict[str, Any], **layout: Any) -> Figure:

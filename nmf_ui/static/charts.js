@@ -84,7 +84,7 @@ function save(plot, format) {
   const usual = Math.min(Math.max((width * plot.offsetHeight) / plot.offsetWidth, 400), width * 0.75)
   const height = Math.min(naturalHeight(plot.figure, width) ?? usual, 1.5 * width) + 8
   const own = structuredClone(plot.figure.layout)
-  if (own.savedTitle) own.title.text = own.savedTitle // what it is called away from the page
+  own.title.text = own.meta?.savedTitle ?? own.title.text // what it is called away from the page
   const { data, layout } = fitted({ data: plot.figure.data, layout: own }, width, height)
   for (const name of ["xaxis", "yaxis"]) layout[name] = { ...layout[name], range: plot.layout[name].range, autorange: false }
   const shown = data.map((trace, index) => ({ ...trace, visible: plot.data[index].visible }))
