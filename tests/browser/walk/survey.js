@@ -8,7 +8,7 @@
   }
   const controls = []
   const add = (element, control) => {
-    if (!element.checkVisibility() || !element.offsetHeight || element.closest("[data-stale=true], [data-testid=stSidebar][aria-expanded=false]")) return
+    if (!element.checkVisibility() || !element.offsetHeight || element.closest("[data-stale=true], [data-testid=stSidebar][data-collapsed=true]")) return
     element.dataset.walk = controls.length
     controls.push({ place: controls.length, ...control })
   }

@@ -102,7 +102,7 @@ class Walk:
             "() => { const longest = waited; waited = { browser: 0, server: 0 }; return longest }"
         )
         self.waits.append((max(waited.values()) / 1000, waited, self.trail[-1:]))
-        if folded := tab.page.locator("details:not([open]) > summary").element_handles():
+        if folded := tab.page.locator("details:not([open], [data-collapsed=true] *) > summary").element_handles():
             for summary in folded:
                 summary.click()
             tab.page.wait_for_timeout(600)
