@@ -125,7 +125,7 @@ class Tab:
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.goto(url)
 
-    def settle(self) -> "Tab":
+    def settle(self) -> Tab:
         """Wait until the page has caught up with the server, twice in a row, since a click takes a moment to leave."""
         end, calm = time.monotonic() + self.patience, 0
         while calm < 2:

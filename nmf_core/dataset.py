@@ -1,5 +1,7 @@
 """A matrix of samples, and what is needed to draw and name it."""
 
+import math
+import zlib
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -7,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmf_core.errors import InputError
+from nmf_core.limits import check_entries
 
 Array = NDArray[Any]
 COLOURS = ("Red", "Green", "Blue")
@@ -22,7 +25,7 @@ class Truth:
     sigma2: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Samples in rows. Every field but the arrays and ``truth`` is plain JSON data.
 
@@ -89,6 +92,29 @@ class Dataset:
             if size and size != needed:
                 raise InputError(f"The {what} covers {size} {noun}, but the data have {needed}. Correct it.")
 
+    def __repr__(self) -> str:
+        (samples, features), missing = self.matrix.shape, int(np.isnan(self.matrix).sum())
+        if self.image_shape:
+            facts = [f"{samples:,} images of {' × '.join(map(str, self.image_shape))}"]
+        else:
+            facts = [f"{samples:,} samples × {features:,} features"]
+        if self.map_shape:
+            facts.append("on a {} × {} grid".format(*self.map_shape))
+        if self.axis is not None:
+            facts.append(f"{self.axis_label} from {self.axis[0]:g} to {self.axis[-1]:g}")
+        facts += [f"{missing:,} missing"] * bool(missing) + ["with errors"] * (self.errors is not None)
+        return f"<Dataset {self.name!r}: {', '.join(facts)}>"
+
+    @property
+    def checksum(self) -> int:
+        """Of the matrix and its errors to about seven digits, since computers may differ in the last few."""
+        found = zlib.crc32(repr(self.matrix.shape).encode())
+        for table in (self.matrix, *([] if self.errors is None else [self.errors])):
+            for rows in np.array_split(table, 1 + table.size // 2**17):
+                bits = np.ascontiguousarray(np.where(np.isnan(rows), np.inf, rows + 0.0), "<f8").view("<u8")
+                found = zlib.crc32(((bits + 2**27) >> 28).tobytes(), found)
+        return found
+
     @property
     def kind(self) -> Literal["images", "cube", "spectra"]:
         return "images" if self.image_shape else "cube" if self.map_shape else "spectra"
@@ -133,7 +159,7 @@ class Dataset:
         maps = maps.transpose(0, 2, 1) if self.map_transposed else maps
         return np.flip(maps, tuple(1 + side for side in (0, 1) if self.map_flips[side]))
 
-    def take(self, samples: Array) -> "Dataset":
+    def take(self, samples: Array) -> Dataset:
         """The samples with these indices, in this order, with all that describes them. They lie on no map."""
         return replace(
             self,
@@ -167,7 +193,7 @@ def _errors_for(matrix: Array, errors: Any) -> Array:
 
 
 def as_dataset(data: Any) -> Dataset:
-    """A Dataset, an array, or a DataFrame.
+    """A Dataset, a dense or sparse matrix, pictures as (count, height, width[, 3]), or a DataFrame.
 
     A DataFrame's index names the samples, and the names of its columns are the axis if they are numbers, and
     otherwise name the features.
@@ -176,7 +202,9 @@ def as_dataset(data: Any) -> Dataset:
     if isinstance(data, Dataset):
         return data
     if not (hasattr(data, "iloc") and hasattr(data, "columns")):
-        return Dataset(data)
+        shape: tuple[int, ...] = tuple(getattr(data, "shape", ()))
+        is_pictures = (len(shape) == 3 or shape[3:] == (3,)) and all(shape)
+        return Dataset(np.reshape(data, (shape[0], -1)), image_shape=shape[1:]) if is_pictures else Dataset(data)
     is_label = np.array(
         [_is_label(data.iloc[:, i]) if kind.kind in "mMOUS" else False for i, kind in enumerate(data.dtypes)], bool
     )
@@ -206,17 +234,25 @@ def _is_label(column: Any) -> bool:
     return bool(2 * pd.to_numeric(column, errors="coerce").count() < column.count())
 
 
+def _filled_in(sparse: Any, what: str) -> Array:
+    """A SciPy sparse matrix with its zeros written out, which a fit of counts then passes over."""
+    check_entries(math.prod(sparse.shape), f"{what}, with their zeros,", "Keep fewer features or samples.")
+    return sparse.astype(float, copy=False).toarray()
+
+
 def as_matrix(values: Any, what: str) -> Array:
     """``values`` as a non-empty 2-D float64 array, not copied if it is one. Masked entries become NaN."""
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
         if hasattr(values, "toarray"):
-            raise TypeError("they are sparse; pass .toarray()")
+            values = _filled_in(values, what)
         if hasattr(values, "iloc"):
             values = values.to_numpy(float, na_value=np.nan)
         masked = np.ma.isMaskedArray(values)
         matrix = values.astype(float).filled(np.nan) if masked else np.asarray(values, dtype=float)
+    except InputError:
+        raise
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be a table of real numbers ({error}).") from error
     if matrix.ndim != 2 or matrix.size == 0:

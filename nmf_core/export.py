@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from pprint import pformat
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from nmf_core.analysis.posterior import Posterior
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.run import Run
+from nmf_core.scripts import script as script
 
 
 def _cell(value: Any) -> Any:
@@ -163,28 +163,34 @@ def filled_csv(run: Run, level: float = 0.95, solution: int = 0) -> bytes:
 
 
 def draws_netcdf(post: Posterior) -> bytes:
-    """All chains' joint draws as a NetCDF ``posterior`` group, which ``arviz.from_netcdf`` opens."""
+    """All chains' joint draws as a NetCDF ``posterior`` group, which ``arviz.from_netcdf`` opens.
+
+    The samples' dimension is ``observation``, since ArviZ keeps ``sample`` for its draws.
+    """
     import h5netcdf
     import h5py
 
     sweeps, of_bases, of_weights = np.intersect1d(post.bases_sweeps, post.weights_sweeps, return_indices=True)
     variables = {
         "bases": (post.bases, of_bases, ("component", "feature")),
-        "weights": (post.weights, of_weights, ("sample", "component")),
+        "weights": (post.weights, of_weights, ("observation", "component")),
         "sigma2": (post.sigma2, of_bases, ()),
         "feature_sigma2": (post.feature_sigma2, of_bases, ("feature",)),
-        "sample_sigma2": (post.sample_sigma2, of_bases, ("sample",)),
+        "sample_sigma2": (post.sample_sigma2, of_bases, ("observation",)),
     }
     coordinates = {"chain": np.arange(post.settings.chains), "draw": np.arange(len(sweeps))}
     coordinates |= {"component": np.arange(post.settings.rank) + 1, "feature": post.data.positions}
-    coordinates |= {"sample": np.arange(len(post.data.matrix))}
+    coordinates |= {"observation": np.arange(len(post.data.matrix))}
     with h5netcdf.File(file := io.BytesIO(), "w") as root:
         group = root.create_group("posterior")
         group.attrs["verdict"] = post.verdict
         group.dimensions = {name: len(values) for name, values in coordinates.items()}
         for name, values in coordinates.items():
             group.create_variable(name, (name,), data=values)
-        names = {"component": [component.name for component in post.components()], "sample": naming.samples(post.data)}
+        names = {
+            "component": [component.name for component in post.components()],
+            "observation": naming.samples(post.data),
+        }
         names |= {"feature": list(post.data.feature_names)} if post.data.feature_names else {}
         for name, words in names.items():
             texts = [text.replace("\0", "").encode(errors="replace") for text in words]  # as HDF5 can hold them
@@ -194,38 +200,3 @@ def draws_netcdf(post: Posterior) -> bytes:
             if band is not None:
                 group.create_variable(name, ("chain", "draw", *dimensions), data=band.convert(band.stored[:, draws]))
     return file.getvalue()
-
-
-def _literal(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_literal, value))
-    return value.tolist() if isinstance(value, np.ndarray) else value
-
-
-def _call(function: str, *arguments: Any, **options: Any) -> str:
-    """Python source for a call. Every value is written as a literal, so no name can become code."""
-    keywords = [
-        f"{name}={pformat(_literal(value), compact=True)}" for name, value in options.items() if name.isidentifier()
-    ]
-    return f"{function}({', '.join([*arguments, *keywords])})"
-
-
-def script(run: Run) -> str:
-    """A program that repeats the run, step for step, from its files or its built-in data."""
-    source, options = run.data.source, run.data.source.get("options", {})
-    if "example" in source:
-        lines = [f"data = {_call('nmf.example', repr(source['example']), **options)}"]
-    elif "files" in source:
-        lines = [
-            "# Run this beside the data.",
-            f"data = {_call('nmf.read', pformat(list(source['files']), compact=True), **options)}",
-        ]
-    else:
-        lines = ['data = nmf.load("run.nmf").data  # the saved run holds the data, as prepared']
-    if run.data.preparation and source.keys() & {"example", "files"}:
-        lines.append(f"data = nmf.prepare.apply(data, {pformat(list(run.data.preparation), sort_dicts=False)})")
-    settings = run.settings.chosen() | {"max_iter": run.steps if run.finished else run.max_iter}
-    lines.append(f"run = {_call('nmf.start', 'data', **settings)}.advance({run.steps})")
-    lines.append("print(run.posterior().verdict)" if run.has_posterior else "print(run.bases)")
-    imports = ["from math import nan", ""] * (run.settings.known_amounts is not None) + ["import nmf_core as nmf"]
-    return "\n".join(['"""Repeats a run of NMF Explorer."""', "", *imports, "", *lines, ""])

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from copy import copy
 from numbers import Integral
 from typing import Any, Self
 
@@ -173,10 +174,31 @@ class Loop:
 
     def copy(self) -> Self:
         """A run in the same state, which goes on without touching this one. They share only the data."""
-        twin = type(self)(self.data, self.settings, self.model, type(self.solver))
-        twin.resume(self.working_traces, self.solver.state())
-        twin.max_iter, twin.least, twin.verdict, twin.clock = self.max_iter, self.least, self.verdict, [*self.clock]
+        kind, arguments, state = self._parts()
+        (twin := kind(*arguments)).__setstate__(state)
         return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.check_data_unchanged()
+        return self._parts()
+
+    def _parts(self) -> tuple[Any, ...]:
+        """A solver holds addresses of compiled code, so a copy or a pickle makes a new one and gives it the state."""
+        place = {name: copy(getattr(self, name)) for name in ("max_iter", "least", "verdict", "clock")}
+        arguments = self.data, self.settings, self.model, type(self.solver)
+        return type(self), arguments, (self.working_traces, self.solver.state(), place)
+
+    def __setstate__(self, state: tuple[Array, dict[str, Array], dict[str, Any]]) -> None:
+        traces, arrays, place = state
+        self.resume(traces, arrays)
+        vars(self).update(place)
+
+    def check_data_unchanged(self) -> None:
+        """A run shares its matrix with the caller, who may have written to it since."""
+        now, then = self.solver.problem_for(self.data.matrix, self.model), self.problem
+        has_same_errors = now.precision is None or np.array_equal(now.precision, then.weighted.precision)
+        if now.scale != then.scale or not np.array_equal(now.grid.values, then.grid.values) or not has_same_errors:
+            raise InputError("The data were changed in place after the run began. Fit a copy, or undo the change.")
 
     def resume(self, traces: Array, state: dict[str, Array]) -> None:
         """Take up a saved run's place."""

@@ -1,7 +1,6 @@
 """Steps that prepare data for a fit. Each returns a new Dataset and records itself in ``preparation``."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, pairwise
@@ -311,11 +310,10 @@ def _smooth_baselines(x: Array, rows: Array, method: str) -> Array:
     # The penalty grows with the fourth power of the channels, so that it does not depend on the sampling.
     fit, penalty = getattr(Baseline(np.arange(len(x))), method), 1e6 * min(len(x) / 1000, 10) ** 4
     baselines = np.zeros_like(rows)
-    with warnings.catch_warnings(action="ignore"):
-        for baseline, row in zip(baselines, rows, strict=True):
-            known = np.isfinite(row)
-            if known.any():
-                filled = np.interp(x, x[known], row[known])
-                low, span = filled.min(), np.ptp(filled)
-                baseline[:] = low + (span and span * fit((filled - low) / span, lam=penalty)[0])
+    for baseline, row in zip(baselines, rows, strict=True):
+        known = np.isfinite(row)
+        if known.any():
+            filled = np.interp(x, x[known], row[known])
+            low, span = filled.min(), np.ptp(filled)
+            baseline[:] = low + (span and span * fit((filled - low) / span, lam=penalty)[0])
     return baselines

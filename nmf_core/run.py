@@ -14,6 +14,7 @@ from nmf_core.analysis.areas import areas
 from nmf_core.analysis.comparison import relative_error
 from nmf_core.analysis.contradiction import KnowledgeCheck, check_knowledge
 from nmf_core.analysis.posterior import Posterior
+from nmf_core.analysis.projection import Projection
 from nmf_core.analysis.residuals import ResidualCheck, check_residuals
 from nmf_core.analysis.result import Result
 from nmf_core.dataset import Array
@@ -34,6 +35,20 @@ _FEWEST_SWEEPS = 8  # diagnostics need four draws after warm-up, which is half o
 
 class Run(Loop):
     """A factorisation ``data.matrix ≈ weights @ bases``, finished or on its way."""
+
+    def __repr__(self) -> str:
+        state = "converged" if self.converged else "not converged" if self.finished else "unfinished"
+        return (
+            f"<Run of {self.settings.declared_method.title} on {self.data.name!r}: rank {self.settings.rank}, "
+            f"{self.steps:,} steps, {state}, relative error {self.relative_error:.2%}>"
+        )
+
+    def transform(self, new: Any) -> Array:
+        """(new samples, rank): the weights that fit other samples best, on this run's bases and under its noise."""
+        return self.projection().weights(new)
+
+    def projection(self) -> Projection:
+        return Projection.of(self._result())
 
     def posterior(self, level: float = 0.95, solution: int = 0) -> Posterior:
         """For a Gibbs run: means, credible bands at ``level``, draws, and a verdict."""
@@ -117,7 +132,7 @@ class Run(Loop):
         result = self.posterior(solution=index).result
         return result.weights.copy(), result.bases.copy()
 
-    def finish(self) -> "Run":
+    def finish(self) -> Run:
         """For multiplicative updates: a new run, in which HALS goes on from their end."""
         if not self.finishing_options:
             raise InputError('Only a run of method="mu" can be finished by the fastest fit (HALS).')
@@ -258,19 +273,30 @@ def start(data: Any, rank: int, method: str = "mu", **options: Any) -> Run:
     return Run(data, Settings(rank, method, **options))
 
 
-def fit(data: Any, rank: int, method: str = "mu", **options: Any) -> Run:
+def fit(data: Any, rank: int, method: str = "mu", *, progress: bool = False, **options: Any) -> Run:
     """Factorise ``data`` as ``weights @ bases``, both non-negative.
 
     Args:
-        data: a :class:`Dataset`, or an array (samples, features). NaN is missing.
+        data: a :class:`Dataset`, a dense or sparse matrix (samples, features), or pictures (samples, height,
+            width). NaN is missing.
         rank: the number of components.
         method: "mu", "gibbs", "hals", "icm" or "minvol".
+        progress: show a bar, if the fit takes over half a second.
         **options: those that docs/api.md lists, such as ``seed``, ``max_iter``, ``tol`` and ``init``.
 
     Raises:
         InputError: if the data or an option cannot be used.
     """
-    return start(data, rank, method, **options).proceed()
+    run = start(data, rank, method, **options)
+    if not progress:
+        return run.proceed()
+    from tqdm.auto import tqdm
+
+    with tqdm(total=run.max_iter, desc=run.settings.declared_method.title, unit=" steps", delay=0.5) as bar:
+        run.complete(lambda _share: bar.update(run.steps - bar.n))
+        bar.total = run.steps  # it may have converged sooner
+        bar.update(run.steps - bar.n)
+    return run
 
 
 def load(file: str | PathLike[str] | IO[bytes]) -> Run:

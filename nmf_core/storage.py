@@ -7,7 +7,7 @@ import zipfile
 from dataclasses import fields, is_dataclass
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 
@@ -15,17 +15,16 @@ from nmf_core.dataset import Array, Dataset, Truth
 from nmf_core.errors import InputError
 from nmf_core.limits import MAX_ENTRIES
 from nmf_core.loop import Loop
+from nmf_core.methods.descent.precision import first_state
 from nmf_core.methods.placing import on_data
 from nmf_core.methods.settings import Settings
 from nmf_core.model import Model
 from nmf_core.model.spikes import NO_SPIKES
 from nmf_core.options import MAX_STEPS
 
-FORMAT, VERSION = "nmf-explorer-run", 4
+FORMAT, VERSION = "nmf-explorer-run", 5
 #: Bytes that a file may unpack to beyond its own size. ``save`` does not compress, so its files always open.
 MAX_UNPACKED = 32 * MAX_ENTRIES
-
-L = TypeVar("L", bound=Loop)
 
 
 def _encode(value: Any, name: str, arrays: dict[str, Array]) -> Any:
@@ -49,12 +48,7 @@ def _decode(value: Any, arrays: dict[str, Array]) -> Any:
 
 
 def save(run: Loop, file: str | PathLike[str] | IO[bytes]) -> None:
-    now = run.solver.problem_for(run.data.matrix, run.model)  # a run shares its matrix with the caller
-    then = run.problem
-    has_same_errors = now.precision is None or np.array_equal(now.precision, then.weighted.precision)
-    if now.scale != then.scale or not np.array_equal(now.grid.values, then.grid.values) or not has_same_errors:
-        raise InputError("The data were changed in place after the run began. Fit a copy, or undo the change.")
-    del now
+    run.check_data_unchanged()
     if not isinstance(file, str | PathLike):
         _write(run, file)
         return
@@ -99,7 +93,7 @@ def _write(run: Loop, file: IO[bytes]) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def load(file: str | PathLike[str] | IO[bytes], kind: type[L]) -> L:
+def load[L: Loop](file: str | PathLike[str] | IO[bytes], kind: type[L]) -> L:
     try:
         with zipfile.ZipFile(file) as archive:
             own_size = archive.fp.seek(0, os.SEEK_END) if archive.fp else 0
@@ -113,6 +107,8 @@ def load(file: str | PathLike[str] | IO[bytes], kind: type[L]) -> L:
                 arrays = {name[:-4]: _read_array(archive, name) for name in names}
                 if header["version"] == 1:
                     _migrate_from_1(header, arrays)
+                if header["version"] < 5:  # such runs were in double precision throughout
+                    arrays["state/precision"] = first_state(is_single=False)
                 return _rebuild(header, arrays, kind)
     except FileNotFoundError as error:
         raise InputError(f"There is no file {file}. Check the path.") from error
@@ -142,7 +138,7 @@ def _migrate_from_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
     )
 
 
-def _rebuild(header: dict[str, Any], arrays: dict[str, Array], kind: type[L]) -> L:
+def _rebuild[L: Loop](header: dict[str, Any], arrays: dict[str, Array], kind: type[L]) -> L:
     def decoded(values: dict[str, Any]) -> dict[str, Any]:
         return {name: _decode(value, arrays) for name, value in values.items()}
 

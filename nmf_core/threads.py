@@ -3,17 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spread(job: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+def spread[T, R](job: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """``map``, on threads of the caller's own: a shared pool would queue small runs behind large ones."""
     if threads <= 1:
         yield from map(job, items)

@@ -1,10 +1,12 @@
 """Loads the compiled solvers in the background, and compiles them on the very first start."""
 
 import gc
+import logging
 import subprocess
 import sys
 import threading
 import time
+import warnings
 
 import numpy as np
 
@@ -27,12 +29,14 @@ threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start
 noises, names, sys.path[:] = sys.argv[1].split(), sys.argv[2].split(), sys.argv[3:]
 from nmf_ui import engine
 engine.compile_for(noises, names)
+engine.compile_for_large_data(["kl"] if "counts" in noises and "mu" in names else [])
 """
 _USUAL, _OTHERS = ["single"], ["counts", "errors", "closure"]
 
 
 def start() -> None:
     if _STARTED.acquire(blocking=False):
+        _quieten()
         threading.Thread(target=_load_all, name="nmf-engine", daemon=True).start()
 
 
@@ -60,15 +64,24 @@ def compile_for(noises: list[str], names: list[str]) -> None:
 
     "closure" stands for even noise with any knowledge of the amounts.
     """
-    matrix = np.arange(12.0).reshape(4, 3)
+    matrix = np.arange(12.0).reshape(3, 4)
     for noise in noises:
         data, loss = (
-            nmf.Dataset(matrix, errors=np.ones(3) if noise == "errors" else None),
+            nmf.Dataset(matrix, errors=np.ones(4) if noise == "errors" else None),
             "kl" if noise == "counts" else "squared",
         )
         for name in names:
             if loss in registry.methods()[name].rules:
                 nmf.start(data, 2, name, loss=loss, closure=noise == "closure")
+
+
+def compile_for_large_data(losses: list[str]) -> None:
+    """The steps in single precision, the helper threads and, for counts, the sparse steps."""
+    counts = np.random.default_rng(0).poisson(3, (600, 400))
+    for loss in losses:
+        for matrix in [counts, counts * (counts > 6)] if loss == "kl" else [counts]:
+            for name in ("mu", "hals"):
+                nmf.start(matrix, 8, name, loss=loss).advance(10)
 
 
 def _helper(noises: list[str], names: list[str]) -> subprocess.Popen[bytes]:
@@ -89,6 +102,7 @@ def _load_all(is_ahead: bool = False) -> None:
         for name in optimisers:
             compile_for(_USUAL + _OTHERS * is_ahead, [name])
             _READY[name].set()
+        compile_for_large_data(["squared", "kl"] if is_ahead else ["squared"])
         _ = draws.entries(0, 1, 1), draws.variances(1, 1, 1, 1, 1)
         if helper:
             helper.wait()
@@ -108,6 +122,12 @@ def _load_all(is_ahead: bool = False) -> None:
         _COLD.clear()
         for event in _READY.values():
             event.set()
+
+
+def _quieten() -> None:
+    """The server owns its process, so it may silence remarks on visitors' files, which nobody would read in its log."""
+    warnings.filterwarnings("ignore", module=r"pybaselines|PIL|nmf_core\.prepare")
+    logging.getLogger("rsciio.hspy").setLevel(logging.CRITICAL)  # it warns of HyperSpy's plug-ins, which we lack
 
 
 def _limit_blas() -> None:

@@ -37,7 +37,7 @@ class Slot:
     value: Any
     take: Callable[[Any], object]
 
-    def through(self, shown: Any, convert: Callable[[Any], Any]) -> "Slot":
+    def through(self, shown: Any, convert: Callable[[Any], Any]) -> Slot:
         """For a widget that shows the value in another form, which ``convert`` turns back."""
         return Slot(self.name, shown, lambda value: self.take(convert(value)))
 

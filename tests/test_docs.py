@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -17,6 +19,13 @@ def test_each_example_runs(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code, scope := {})
     assert len(scope) > 2
+
+
+def test_the_homework_runs_and_draws(tmp_path):
+    notebook = nbformat.read(ROOT / "docs" / "homework.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path, timeout=300)  # its own cells assert what its text claims
+    kinds = {kind for cell in notebook.cells for output in cell.get("outputs", []) for kind in output.get("data", {})}
+    assert "application/vnd.plotly.v1+json" in kinds
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

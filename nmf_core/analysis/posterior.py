@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import replace
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
@@ -22,6 +22,18 @@ from nmf_core.model import Model
 
 if TYPE_CHECKING:
     from nmf_core.methods.gibbs.method import Gibbs
+
+
+@dataclass(eq=False)
+class _Diagnosis:
+    """Worked out when first asked for, and once for all levels of the same draws."""
+
+    entries: Array
+    variances: Array
+
+    @cached_property
+    def found(self) -> Diagnostics:
+        return measure(self.entries, self.variances)
 
 
 class Posterior:
@@ -46,7 +58,7 @@ class Posterior:
         self.sweeps, self.warmup, self.seconds = run.steps, history.warmup(run.steps), run.seconds
         self.found = history.solutions(traces)
         self.solutions = self.found.groups
-        self._diagnose = cache(partial(measure, *history.followed(traces, self.found)))
+        self._diagnosis = _Diagnosis(*history.followed(traces, self.found))
         self.bases_sweeps, self.weights_sweeps = history.bases.sweeps, history.weights.sweeps
         self._bases, self._weights = (reorder(s.draws(), self.found.orders) for s in (history.bases, history.weights))
         self._variances, self._sigma2 = history.variances.draws(), traces[:, self.bases_sweeps - 1, 1]
@@ -57,6 +69,12 @@ class Posterior:
         self._predictors: dict[int, tuple[Array, Array]] = {}
         self._choose(0.95, 0)
 
+    def __repr__(self) -> str:
+        return (
+            f"<Posterior of {self.data.name!r}: rank {self.settings.rank}, {self.level * 100:g}% bands from "
+            f"{len(self.chains)} of {self.settings.chains} chains after {self.sweeps:,} steps. {self.verdict}>"
+        )
+
     def _choose(self, level: float, solution: int) -> None:
         if not 0 < level < 1:
             raise InputError(f"The credible level must lie between 0 and 1, such as 0.95; got {level}.")
@@ -66,7 +84,7 @@ class Posterior:
         problem, square = self.problem, np.float64(self.problem.noise_unit**2)
         self.bases = Band(self._bases, problem.bases_out, self.chains, level, (1, problem.unmeasured_features))
         self.weights = Band(self._weights, problem.weights_out, self.chains, level, (0, problem.unmeasured_samples))
-        self.sigma2 = Band(self._sigma2, lambda v: v * square, self.chains, level)
+        self.sigma2 = Band(self._sigma2, partial(np.multiply, square), self.chains, level)
         self.feature_sigma2, self.sample_sigma2 = (
             Band(self._variances, partial(_in_units, spread, square), self.chains, level)
             if self.model.noise == noise
@@ -74,7 +92,7 @@ class Posterior:
             for noise, spread in (("feature", problem.features_out), ("sample", problem.samples_out))
         )
 
-    def at(self, level: float = 0.95, solution: int = 0) -> "Posterior":
+    def at(self, level: float = 0.95, solution: int = 0) -> Posterior:
         """The same draws, summarised at another level or for another solution."""
         if (level, solution) == (self.level, self.solution):
             return self
@@ -89,7 +107,7 @@ class Posterior:
     @property
     def diagnostics(self) -> Diagnostics:
         """R-hat and ESS, over all chains."""
-        return self._diagnose()
+        return self._diagnosis.found
 
     @property
     def surplus(self) -> Array:

@@ -7,11 +7,12 @@ longer side. Missing entries are stored as zeros; ``filled`` holds their stand-i
 import math
 from typing import Any
 
+import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from nmf_core.compiled import helper
-from nmf_core.compiled.products import add_product
+from nmf_core.compiled.calls import with_twin
+from nmf_core.compiled.products import add_product, set_product
 from nmf_core.dataset import Array
 from nmf_core.model.layouts import Grid
 
@@ -29,6 +30,15 @@ def clear(matrix: Array, width: int) -> None:
 def copy(source: Array, target: Array) -> None:
     for k in range(len(source)):
         old, new = source[k], target[k]
+        for i in range(len(old)):
+            new[i] = old[i]
+
+
+@helper
+def copy_columns(source: Array, start: int, stop: int, target: Array, place: int) -> None:
+    """To ``target``'s columns from ``place`` on, in its precision."""
+    for k in range(len(source)):
+        old, new = source[k, start:stop], target[k, place:]
         for i in range(len(old)):
             new[i] = old[i]
 
@@ -83,7 +93,7 @@ def _flatten(_typing: Any, matrix: Any, size: Any) -> Any:
     return matrix(matrix, types.intp), generate
 
 
-_flat: Any = intrinsic(_flatten)
+flat = with_twin(lambda matrix, size: matrix.reshape(1, -1)[:, :size], _flatten)
 
 
 @helper
@@ -92,7 +102,7 @@ def fill_block(grid: Grid, filled: Array, start: int, stop: int, block: Array) -
     if grid.starts[start] == grid.starts[stop]:
         return False
     size = (stop - start) * block.shape[1]  # as one long row
-    copy(_flat(grid.values[start:], size), _flat(block, size))
+    copy(flat(grid.values[start:], size), flat(block, size))
     for i in range(start, stop):
         row, first, last = block[i - start], grid.starts[i], grid.starts[i + 1]
         columns, values = grid.columns[first:last], filled[first:last]
@@ -111,9 +121,7 @@ def set_gaps(grid: Grid, start: int, stop: int, block: Array, value: float) -> N
 
 @helper
 def model_rows(long: Array, short: Array, start: int, stop: int, block: Array) -> None:
-    size = (stop - start) * block.shape[1]
-    clear(_flat(block, size), size)
-    add_product(long[:, start:stop].T, short, block[: stop - start])
+    set_product(long[:, start:stop].T, short, block[: stop - start])
 
 
 @helper
@@ -152,21 +160,28 @@ def residuals(grid: Grid, long: Array, short: Array, by_row: Array, by_column: A
 
 
 @helper
+def refill_rows(grid: Grid, filled: Array, start: int, stop: int, block: Array) -> float:
+    """Set some rows' stand-ins to the model in ``block``. Returns Σ new·(2·old − new), see :func:`quick_error`."""
+    change = 0.0
+    for i in range(start, stop):
+        row, first, last = block[i - start], grid.starts[i], grid.starts[i + 1]
+        columns, values = grid.columns[first:last], filled[first:last]
+        for g in range(len(columns)):
+            new = np.float64(row[columns[g]])
+            change += new * (2 * values[g] - new)
+            values[g] = new
+    return change
+
+
+@helper
 def refill(grid: Grid, long: Array, short: Array, filled: Array, block: Array) -> float:
-    """Set the stand-ins to the model's values. Returns Σ new·(2·old − new), see :func:`quick_error`."""
+    """:func:`refill_rows` for all rows."""
     change = 0.0
     for start in range(0, len(grid.values), len(block)):
         stop = min(start + len(block), len(grid.values))
-        if grid.starts[start] == grid.starts[stop]:
-            continue
-        model_rows(long, short, start, stop, block)
-        for i in range(start, stop):
-            row, first, last = block[i - start], grid.starts[i], grid.starts[i + 1]
-            columns, values = grid.columns[first:last], filled[first:last]
-            for g in range(len(columns)):
-                new = row[columns[g]]
-                change += new * (2 * values[g] - new)
-                values[g] = new
+        if grid.starts[start] < grid.starts[stop]:
+            model_rows(long, short, start, stop, block)
+            change += refill_rows(grid, filled, start, stop, block)
     return change
 
 

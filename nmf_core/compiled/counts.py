@@ -1,21 +1,43 @@
 """Passes over counts that visit only those above zero, and the gaps."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
 from nmf_core.compiled import helper, inlined
 from nmf_core.compiled.blocks import dot, total
+from nmf_core.compiled.caching import OPTIONS
 from nmf_core.dataset import Array
 from nmf_core.model.layouts import Counts, Lines
 
 LEAST_MEAN = 1e-30  # keeps a count that the model gives no chance from an infinite cost
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_SINGLE_ROOT_HALF = int(np.float32(math.sqrt(0.5)).view(np.int32))
+#: log(1 + t) = t + t² × this polynomial, to within 3e-8 while 1 + t is between √½ and √2.
+_SINGLE_SERIES = tuple(
+    np.polynomial.Chebyshev.interpolate(lambda t: (np.log1p(t) - t) / t**2, 7, [0.5**0.5 - 1, 2**0.5 - 1])
+    .convert(kind=np.polynomial.Polynomial)
+    .coef.astype(np.float32)
+)
 
 
-@inlined
-def log(x: float) -> float:
-    """log x for positive x, in a form that vectorises, which the C library's does not."""
+def log(x: Any) -> Any:
+    """log x for positive x, in x's precision. Compiled, it vectorises, which the C library's does not."""
+    return np.log(x)
+
+
+def _single_log(x: Any) -> Any:
+    word = np.float32(x).view(np.int32)
+    exponent = np.int32(np.int32(word - _SINGLE_ROOT_HALF) >> 23)
+    t = np.int32(word - (exponent << 23)).view(np.float32) - np.float32(1)
+    c, square = _SINGLE_SERIES, t * t
+    low, high = c[0] + c[1] * t + square * (c[2] + c[3] * t), c[4] + c[5] * t + square * (c[6] + c[7] * t)
+    return np.float32(exponent) * np.float32(math.log(2)) + t + square * (low + square * square * high)
+
+
+def _double_log(x: Any) -> Any:
     word = np.float64(x).view(np.int64)
     exponent = (word - _ROOT_HALF) >> 52
     mantissa = np.int64(word - (exponent << 52)).view(np.float64)
@@ -23,6 +45,10 @@ def log(x: float) -> float:
     q = s * s
     tail = 1 / 9 + q * (1 / 11 + q * (1 / 13 + q * (1 / 15 + q * (1 / 17 + q / 19))))
     return np.int32(exponent) * math.log(2) + 2 * s * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * tail))))
+
+
+_JIT: Any = OPTIONS | {"forceinline": True}
+overload(log, jit_options=_JIT, strict=False)(lambda x: _single_log if x.bitwidth == 32 else _double_log)
 
 
 @helper
@@ -45,22 +71,44 @@ def exposure(lines: Lines, line: int, row: Array, whole: float) -> float:
 
 
 @helper
-def losses(data: Counts, long: Array, short: Array, means: Array) -> tuple[float, float]:
-    """The divergence Σ v log(v/μ) − v + μ, and the squared error, over the observed entries."""
-    lines, divergence, error = data.long, 0.0, data.energy
-    for k in range(len(long)):  # as if every entry were an observed zero
+def empty_losses(data: Counts, long: Array, short: Array) -> tuple[float, float]:
+    """The terms of :func:`losses` that need no entry: as if each were an observed zero, plus the data's energy."""
+    divergence, error = 0.0, data.energy
+    for k in range(len(long)):
         divergence += total(long[k]) * total(short[k])
         for c in range(k + 1):
             error += (1 if c == k else 2) * dot(long[k], long[c]) * dot(short[k], short[c])
-    for line in range(long.shape[1]):
-        values = lines.values[lines.starts[line] : lines.starts[line + 1]]
+    return divergence, error
+
+
+@helper
+def count_losses(values: Array, means: Array) -> tuple[float, float]:
+    """What some counts above zero add to :func:`empty_losses`."""
+    divergence = error = 0.0
+    for p in range(len(values)):
+        divergence += values[p] * (log(values[p] / max(means[p], LEAST_MEAN)) - 1)
+        error -= 2 * values[p] * means[p]
+    return divergence, error
+
+
+@helper
+def line_losses(lines: Lines, long: Array, short: Array, first: int, stop: int, means: Array) -> tuple[float, float]:
+    """What the counts and the gaps of some lines add to :func:`empty_losses`."""
+    divergence = error = 0.0
+    for line in range(first, stop):
         line_means(lines.places[lines.starts[line] : lines.starts[line + 1]], long, line, short, means)
-        for p in range(len(values)):
-            divergence += values[p] * (log(values[p] / max(means[p], LEAST_MEAN)) - 1)
-            error -= 2 * values[p] * means[p]
+        own_divergence, own_error = count_losses(lines.values[lines.starts[line] : lines.starts[line + 1]], means)
+        divergence, error = divergence + own_divergence, error + own_error
         gaps = lines.gap_places[lines.gap_starts[line] : lines.gap_starts[line + 1]]
         line_means(gaps, long, line, short, means)
         for p in range(len(gaps)):
             divergence -= means[p]
             error -= means[p] ** 2
-    return max(divergence, 0.0), max(error, 0.0)
+    return divergence, error
+
+
+@helper
+def losses(data: Counts, long: Array, short: Array, means: Array) -> tuple[float, float]:
+    """The divergence Σ v log(v/μ) − v + μ, and the squared error, over the observed entries."""
+    empty, added = empty_losses(data, long, short), line_losses(data.long, long, short, 0, long.shape[1], means)
+    return max(empty[0] + added[0], 0.0), max(empty[1] + added[1], 0.0)

@@ -15,6 +15,8 @@ from nmf_core.limits import MAX_ENTRIES
 from nmf_core.model.layouts import Weighted, pair_count
 from nmf_core.model.problem import aligned
 
+Span = tuple[int, int]  # the first column, and the one after the last
+
 
 def new_grams(rank: int, size: int, copies: int = 1) -> Array:
     """Room for a Gram matrix for each of ``size`` columns, if so many ``copies`` of it are within the limit."""
@@ -30,27 +32,42 @@ def pair(k: int, c: int) -> int:
 
 
 @helper
+def pair_rows(factor: Array, out: Array) -> None:
+    """Write F_k ⊙ F_c for each pair."""
+    for k in range(len(factor)):
+        for c in range(k + 1):
+            row, first, second = out[pair(k, c)], factor[k], factor[c]
+            for j in range(len(row)):
+                row[j] = first[j] * second[j]
+
+
+@helper
+def some_products(
+    data: Weighted, is_long: bool, other: Array, pairs: Array, grams: Array, cross: Array, height: int, span: Span
+) -> None:
+    """Write a ``span`` of the columns of one factor's ``grams`` and ``cross``, from the ``other`` and its ``pairs``."""
+    (top, bottom), (left, right) = (span, (0, data.width)) if is_long else ((0, len(data.values)), span)
+    if not is_long:
+        clear(grams[:, left:], right - left)
+        clear(cross[:, left:], right - left)
+    for start in range(top, bottom, height):
+        stop = min(start + height, bottom)
+        precision, weighted = data.precision[start:stop, left:right], data.products[start:stop, left:right]
+        if is_long:
+            row_products(pairs, precision, grams[:, start:stop])
+            row_products(other, weighted, cross[:, start:stop])
+        else:
+            add_product(pairs[:, start:stop], precision, grams[:, left:])
+            add_product(other[:, start:stop], weighted, cross[:, left:])
+
+
+@helper
 def products(
     data: Weighted, is_long: bool, other: Array, scratch: Array, grams: Array, cross: Array, height: int
 ) -> None:
     """Write one factor's ``grams`` and ``cross`` from the ``other``, whose own grams serve as ``scratch``."""
-    for k in range(len(other)):
-        for c in range(k + 1):
-            row, first, second = scratch[pair(k, c)], other[k], other[c]
-            for j in range(len(row)):
-                row[j] = first[j] * second[j]
-    if not is_long:
-        clear(grams, data.width)
-        clear(cross, data.width)
-    for start in range(0, len(data.values), height):
-        stop = min(start + height, len(data.values))
-        precision, weighted = data.precision[start:stop, : data.width], data.products[start:stop, : data.width]
-        if is_long:
-            row_products(scratch, precision, grams[:, start:stop])
-            row_products(other, weighted, cross[:, start:stop])
-        else:
-            add_product(scratch[:, start:stop], precision, grams)
-            add_product(other[:, start:stop], weighted, cross)
+    pair_rows(other, scratch)
+    some_products(data, is_long, other, scratch, grams, cross, height, (0, cross.shape[1]))
 
 
 @helper

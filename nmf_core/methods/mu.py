@@ -17,10 +17,11 @@ from nmf_core.methods.descent.watched import Watched
 from nmf_core.methods.descent.work import MULTIPLICATIVE, Work
 from nmf_core.methods.registry import Method, Rule
 from nmf_core.methods.starts import Factors
-from nmf_core.model.layouts import DenseCounts, Layout
+from nmf_core.model.layouts import DenseCounts, Layout, SparseCounts
 from nmf_core.model.options import SPARSITY
 from nmf_core.options import Option
 
+_SPARSE = 0.08  # the share of counts above zero at which visiting only those is as fast as the full products
 FLOOR = Option("floor", "Floor", 1e-12, "The least entry, relative to the data's scale.", limits=(0.0, 1e-3))
 
 
@@ -35,14 +36,19 @@ class MultiplicativeUpdates(Watched):
     takes_help = False  # it stays the textbook's rule, and says when that falls short
 
     def layout(self) -> Layout:
-        return DenseCounts(self.problem.grid) if self.problem.model.is_counts else self.problem.layout
+        problem = self.problem
+        if not problem.model.is_counts:
+            return problem.layout
+        is_sparse = problem.non_zeros < _SPARSE * problem.grid.observed and not len(problem.grid.columns)
+        return SparseCounts(problem.counts) if is_sparse else DenseCounts(problem.grid)
 
     def steps(self, work: Work, traces: Array) -> None:
         _steps(self.data, work, traces)
 
     def twin(self, factors: Factors) -> Optimiser:
         """The multiplicative rule hardly moves an entry near zero, so it cannot judge its own state."""
-        return Descent(self.problem, self.settings, np.random.default_rng(0), factors)
+        (twin := Descent(self.problem, self.settings, np.random.default_rng(0), factors)).serve(self)
+        return twin
 
 
 METHOD = Method(

@@ -12,7 +12,7 @@ from nmf_core.readers.spectra import listing
 class Settings:
     """The options of :func:`nmf_core.fit`, as read-only attributes. docs/api.md describes each."""
 
-    values: "MappingProxyType[str, Any]"
+    values: MappingProxyType[str, Any]
 
     def __init__(self, rank: int, method: str = "mu", **options: Any) -> None:
         declared, given = registry.options(), {"rank": rank, "method": method} | options
@@ -49,7 +49,7 @@ class Settings:
     def declared_method(self) -> registry.Method:
         return registry.methods()[self.method]
 
-    def but(self, **changes: Any) -> "Settings":
+    def but(self, **changes: Any) -> Settings:
         """With some options changed. Where the method changes, the old one's own options are left behind."""
         method = registry.methods().get(changes.get("method", self.method))
         kept = {

@@ -52,7 +52,7 @@ class Model:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, data: Dataset, settings: Any, spikes: Array | None = None) -> "Model":
+    def of(cls, data: Dataset, settings: Any, spikes: Array | None = None) -> Model:
         """Decide what the settings leave to the data. ``spikes`` are given by a saved run, and else looked for."""
         if spikes is None:
             spikes = spikes_of(data, settings.spikes)

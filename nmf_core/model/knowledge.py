@@ -35,7 +35,7 @@ class Knowledge:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, data: Dataset, settings: Any) -> "Knowledge":
+    def of(cls, data: Dataset, settings: Any) -> Knowledge:
         amounts, notes = _amounts(data, settings.known_amounts, settings.rank), []
         if amounts is not None:
             is_blank = ~np.nan_to_num(data.matrix[rows := np.flatnonzero((amounts > 0).any(axis=1))]).any(axis=1)
@@ -64,12 +64,12 @@ class Knowledge:
         in_use = self.closure, self.groups is not None, self.amounts is not None, self.purity > 0
         return [kind for kind, is_used in zip(KINDS, in_use, strict=True) if is_used]
 
-    def without(self, kind: str) -> "Knowledge":
+    def without(self, kind: str) -> Knowledge:
         nothing: dict[str, Any] = {"closure": False, "groups": None, "amounts": None, "purity": 0.0}
         field = list(nothing)[list(KINDS).index(kind)]
         return replace(self, **{field: nothing[field]})
 
-    def of_part(self, samples: Array, components: Array) -> "Knowledge":
+    def of_part(self, samples: Array, components: Array) -> Knowledge:
         """What is known of some of the samples and components."""
         return replace(
             self,

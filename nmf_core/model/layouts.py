@@ -58,6 +58,12 @@ class DenseCounts(NamedTuple):
     grid: Grid
 
 
+class SparseCounts(NamedTuple):
+    """For the multiplicative rule on counts that are mostly zero, and have no gaps."""
+
+    counts: Counts
+
+
 UNKNOWN = -1.0  # in place of a weight that is not known
 
 
@@ -87,7 +93,7 @@ class Constrained(NamedTuple):
     tables: Array
 
 
-Layout = Grid | Weighted | Counts | DenseCounts | Constrained
+Layout = Grid | Weighted | Counts | DenseCounts | SparseCounts | Constrained
 
 
 def pair_count(rank: int) -> int:

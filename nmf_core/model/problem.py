@@ -1,10 +1,10 @@
 """The data as the solvers see them: checked, scaled to unit size, without blanks, long side first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,21 +15,33 @@ from nmf_core.matching import unit
 from nmf_core.model import Model
 from nmf_core.model.knowledge import Knowledge
 from nmf_core.model.layouts import Counts, Grid, Weighted, counts_of
+from nmf_core.threads import cores, spread
 
-T = TypeVar("T")
 _LINE = 8  # float64 values in a cache line
 
 
-def aligned(rows: int, columns: int) -> Array:
+def aligned(rows: int, columns: int, number: Any = float) -> Array:
     """Zeros that start on a cache line, which vector loads are quickest from."""
-    room = np.zeros(rows * columns + _LINE)
-    return room[(-room.ctypes.data // 8) % _LINE :][: rows * columns].reshape(rows, columns)
+    room = np.zeros(rows * columns + 2 * _LINE, number)
+    return room[-room.ctypes.data % 64 // room.itemsize :][: rows * columns].reshape(rows, columns)
+
+
+def aligned_like(matrix: Array, number: Any = None) -> Array:
+    return aligned(len(matrix), matrix.shape[1], number or matrix.dtype)
 
 
 def slabs(rows: int, width: int) -> Iterator[slice]:
     """Runs of rows small enough that temporaries stay in cache."""
     height = max(1, 2**17 // width)
     return (slice(start, start + height) for start in range(0, rows, height))
+
+
+def in_slabs[T](job: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
+    """What ``job`` gives for each of the :func:`slabs`, worked out on all cores."""
+    every = list(slabs(*shape))
+    runs = [every[start : start + 4] for start in range(0, len(every), 4)]
+    done = spread(lambda run: [job(rows) for rows in run], runs, min(cores(), len(runs)))
+    return [result for run in done for result in run]
 
 
 def deviance(counts: Array, means: Array) -> Array:
@@ -62,6 +74,7 @@ class Problem:
         rounded: keep seven digits. A sampler amplifies the last bit of its data, and rounding makes the
             working matrix identical whatever the units.
         with_zeros: leave out only what was never measured.
+        may_be_negative: take data that are mostly below zero, as a sample of mere noise can be.
 
     Attributes:
         scale: the data's units in a working value of one.
@@ -69,16 +82,22 @@ class Problem:
         precision: with given errors, a weight for each entry of the grid; else None.
     """
 
-    def __init__(self, matrix: Array, model: Model, rounded: bool = False, with_zeros: bool = False) -> None:
+    def __init__(
+        self,
+        matrix: Array,
+        model: Model,
+        rounded: bool = False,
+        with_zeros: bool = False,
+        may_be_negative: bool = False,
+    ) -> None:
         self.model, self.shape, matrix = model, matrix.shape, model.observed(matrix)
         if matrix.size > MAX_ENTRIES:
             raise InputError(f"The data have {matrix.size:,} entries; the limit is {MAX_ENTRIES:,}. Bin or crop.")
-        by_sample, by_feature = np.zeros(len(matrix)), np.zeros(matrix.shape[1])
-        for rows in slabs(*matrix.shape):
-            size = np.fmax(np.abs(matrix[rows]), 0)
-            by_sample[rows], by_feature = size.max(axis=1), np.maximum(by_feature, size.max(axis=0))
-        _check(matrix, by_sample)
-        peak = float(by_sample.max())
+        surveys = in_slabs(lambda rows: _survey(matrix[rows]), matrix.shape)
+        by_sample = np.concatenate([survey.by_sample for survey in surveys])
+        by_feature = reduce(np.maximum, (survey.by_feature for survey in surveys))
+        has_negatives, has_gaps = any(s.has_negatives for s in surveys), any(s.has_gaps for s in surveys)
+        _check(matrix, by_sample, has_negatives and not may_be_negative)
         if with_zeros:
             by_sample, by_feature = ((~np.isnan(matrix)).sum(axis=axis, dtype=float) for axis in (1, 0))
         self.samples, self.features = np.flatnonzero(by_sample), np.flatnonzero(by_feature)
@@ -87,11 +106,13 @@ class Problem:
             np.flatnonzero(by_feature == 0),
         )
         self.bases_are_long = len(self.features) > len(self.samples)
-        self.grid, self.scale = self._arrange(matrix, peak, rounded)
+        self.grid, self.scale, self.mean = self._arrange(
+            matrix, sum(survey.energy for survey in surveys), has_gaps, rounded
+        )
         self.precision, self.noise_unit = None, self.scale
         if model.errors is not None:
             self.precision, self.noise_unit = self._weigh(model.errors, rounded)
-        if model.is_counts and self.grid.values.min() < 0:
+        if model.is_counts and has_negatives:
             raise InputError(
                 "The Kullback–Leibler loss is for counts, and these data have negative values. Use the squared loss."
             )
@@ -99,29 +120,34 @@ class Problem:
         self.unmeasured_features = [int(j) for j in self.blank_features if np.isnan(matrix[:, j]).all()]
         # The bases that are given, at unit length over all features.
         self.held = np.zeros((0, matrix.shape[1])) if model.known is None else unit(model.known[: model.held])
-        self.mean = float(self.grid.values.sum()) / self.grid.observed
 
-    def _arrange(self, matrix: Array, peak: float, rounded: bool) -> tuple[Grid, float]:
+    def _arrange(self, matrix: Array, energy: float, has_gaps: bool, rounded: bool) -> tuple[Grid, float, float]:
+        """The grid, the data's root mean square by which it is divided, and its mean."""
         long, short = self.sides(self.samples, self.features)
         source, width = matrix.T if self.bases_are_long else matrix, len(short)
         values = aligned(len(long), width if width < 64 else -(-width // _LINE) * _LINE)
-        counts, columns, energy = [np.zeros(1, int)], [], 0.0
-        for rows in slabs(*values.shape):
+
+        def kept(rows: slice) -> Array:
             part = source[rows] if len(long) == len(source) else source[long[rows]]
-            part = np.divide(part if width == source.shape[1] else part[:, short], peak, order="C")
-            gaps = np.flatnonzero(np.isnan(part))
-            part.flat[gaps] = 0
-            counts.append(np.bincount(gaps // width, minlength=len(part)))
-            columns.append((gaps % width).astype(np.uint32))
-            energy += np.einsum("ij,ij->", part, part)
-            values[rows, :width] = part
-        starts = np.concatenate(counts).cumsum()
-        observed = len(long) * width - int(starts[-1])
-        size, energy = np.sqrt(energy / observed), 0.0
-        for rows in slabs(*values.shape):
-            values[rows] = (values[rows] / size).astype(np.float32 if rounded else float)
-            energy += np.einsum("ij,ij->", values[rows], values[rows])
-        return Grid(values, width, starts, np.concatenate(columns), float(energy), observed), float(size * peak)
+            return part if width == source.shape[1] else part[:, short]
+
+        def gaps_of(rows: slice) -> Array:
+            return np.flatnonzero(np.isnan(kept(rows))) + rows.start * width
+
+        gaps = np.concatenate(in_slabs(gaps_of, values.shape)) if has_gaps else np.zeros(0, int)
+        starts, observed = np.searchsorted(gaps, np.arange(len(long) + 1) * width), len(long) * width - len(gaps)
+        scale = float(np.sqrt(energy / observed))
+
+        def fill(rows: slice) -> tuple[float, float]:
+            part = np.divide(kept(rows), scale, out=values[rows, :width])
+            if has_gaps:
+                part[np.isnan(part)] = 0
+            if rounded:
+                part[:] = part.astype(np.float32)
+            return np.einsum("ij,ij->", part, part), np.einsum("ij->", part)
+
+        squares, total = map(float, np.sum(in_slabs(fill, values.shape), axis=0))
+        return Grid(values, width, starts, (gaps % width).astype(np.uint32), squares, observed), scale, total / observed
 
     def _weigh(self, errors: Array, rounded: bool) -> tuple[Array, float]:
         """Precisions under which the grid keeps its sum of squares, so that equal errors all give one."""
@@ -185,8 +211,8 @@ class Problem:
 
     @property
     def nbytes(self) -> int:
-        copies = 1 + 2 * ("weighted" in self.__dict__)
-        return copies * self.grid.values.nbytes + (
+        halves = 2 + 4 * ("weighted" in self.__dict__) + ("single_grid" in self.__dict__)
+        return halves * self.grid.values.nbytes // 2 + (
             24 * len(self.counts.long.values) if "counts" in self.__dict__ else 0
         )
 
@@ -196,17 +222,23 @@ class Problem:
         objective = self.scale if self.model.is_counts else self.noise_unit**2
         return {"objective": objective, "cost": objective, "sigma2": self.noise_unit**2, "kkt": 1.0}
 
-    def sides(self, first: T, second: T) -> tuple[T, T]:
+    def sides[T](self, first: T, second: T) -> tuple[T, T]:
         """Reorder (weights, bases) as (long, short), or back."""
         return (second, first) if self.bases_are_long else (first, second)
 
-    def new_block(self, rank: int) -> Array:
-        """Scratch space for as many rows as stay in cache between two products; fewer if they are copied."""
-        width = self.grid.values.shape[1]
-        return aligned(
-            int(np.clip(min((2**14 if len(self.grid.columns) else 2**16) // width, 2**12 // rank) // 32 * 32, 32, 256)),
-            width,
-        )
+    def block_height(self, rank: int, is_for_sampler: bool = False) -> int:
+        """As many rows as stay in cache between two products; fewer if they are copied, or drawn for."""
+        entries, width = 2**14 if len(self.grid.columns) else 2**16, self.grid.values.shape[1]
+        if is_for_sampler:
+            return int(np.clip(min(entries // width, 2**12 // rank) // 32 * 32, 32, 256))
+        rows = (entries if self.model.is_counts else 2 * entries) // width
+        return int(np.clip(rows // 48 * 48, 48, 240))  # whole tiles, and no power of two, which crowds a cache
+
+    @cached_property
+    def single_grid(self) -> Grid:
+        values = aligned_like(self.grid.values, np.float32)
+        in_slabs(lambda rows: np.copyto(values[rows], self.grid.values[rows], "same_kind"), values.shape)
+        return self.grid._replace(values=values)
 
     def gaps_in(self, rows: slice) -> tuple[slice, tuple[Array, Array]]:
         """For a slab of the working matrix: its gaps' places among all gaps, and their indices within it."""
@@ -268,7 +300,7 @@ class Problem:
         given = self.model.priors.noise_scale
         return 1e-9 if given is None else given / self.noise_unit**2
 
-    def knowing(self, knowledge: Knowledge) -> "Problem":
+    def knowing(self, knowledge: Knowledge) -> Problem:
         """The same arrays, under other knowledge of the amounts."""
         other = copy(self)
         other.model = replace(self.model, knowledge=knowledge)
@@ -328,7 +360,25 @@ def _spread(values: Array, kept: Array, size: int) -> Array:
     return whole
 
 
-def _check(matrix: Array, by_sample: Array) -> None:
+class _Survey(NamedTuple):
+    """Of some rows: the largest magnitude in each sample and each feature, and the sum of squares."""
+
+    by_sample: Array
+    by_feature: Array
+    energy: float
+    has_negatives: bool
+    has_gaps: bool
+
+
+def _survey(part: Array) -> _Survey:
+    least = part.min()
+    has_gaps = bool(np.isnan(least))
+    has_negatives = bool((part < 0).any() if has_gaps else least < 0)
+    size = np.fmax(np.abs(part), 0) if has_gaps or has_negatives else part
+    return _Survey(size.max(axis=1), size.max(axis=0), float(np.einsum("ij,ij->", size, size)), has_negatives, has_gaps)
+
+
+def _check(matrix: Array, by_sample: Array, has_negatives: bool) -> None:
     peak = by_sample.max()
     if np.isinf(peak):
         sample = int(by_sample.argmax())
@@ -340,7 +390,7 @@ def _check(matrix: Array, by_sample: Array) -> None:
         raise InputError("The data are all zero or missing, so there is nothing to factorise. Check the file.")
     if not 1e-140 < peak < 1e140:
         raise InputError(f"The largest value is {peak:.3g}, too extreme to square. Change the data's units.")
-    if mostly_negative(matrix):
+    if has_negatives and mostly_negative(matrix):
         raise InputError(
             "The data are mostly negative, or centred on zero, and NMF adds up non-negative components. "
             "Remove the baseline, or use the values from before they were centred."

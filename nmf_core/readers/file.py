@@ -41,7 +41,7 @@ class File:
     size: int
     open: Callable[[], IO[bytes]]
     path: Path | None = None
-    partner: "File | None" = None
+    partner: File | None = None
 
     @cached_property
     def suffix(self) -> str:

@@ -10,14 +10,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from nmf_core import limits
 from nmf_core.errors import InputError
 from nmf_core.readers.file import File, decoded, naming, open_zip
 from nmf_core.readers.registry import partner_names
 
-T = TypeVar("T")
 SYSTEM = re.compile(r"(^|/)(__MACOSX/|\.[^/.]|(thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
 _UTF8_NAME = 0x800  # a zip member's flag, which macOS does not set
 
@@ -44,7 +43,7 @@ def gather(source: Any) -> tuple[list[str], list[File]]:
     return [folder + _name(item) for item, folder in zip(items, folders, strict=True)], files
 
 
-def in_natural_order(items: Iterable[T], name: Callable[[T], str]) -> list[T]:
+def in_natural_order[T](items: Iterable[T], name: Callable[[T], str]) -> list[T]:
     """With 2 before 10, and 0.25 before 0.5. Where 1.10 stands beside 1.2, the digits after a point only count."""
     items = list(items)
     names = [name(item).casefold() for item in items]

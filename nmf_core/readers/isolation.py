@@ -6,17 +6,16 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from nmf_core import limits
 
-T = TypeVar("T")
 _ONE_AT_A_TIME = threading.Lock()  # so that a crash fails no other visitor's file
 _KEPT = 60  # seconds for which the process waits for another file
 _SECONDS_TO_START, _BYTES_A_SECOND = 20, 2e5  # far slower than any sound file is decoded
 
 
-def isolated(decode: Callable[..., T], size: int, *arguments: Any) -> T:
+def isolated[T](decode: Callable[..., T], size: int, *arguments: Any) -> T:
     """``decode(*arguments)`` for a file of ``size`` bytes. It raises if the process ends or takes too long."""
     from loky import get_reusable_executor
 

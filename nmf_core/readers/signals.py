@@ -1,7 +1,6 @@
 """What RosettaSciIO reads, as spectra. It is under the GPL, so it comes only with the ``instruments`` extra."""
 
 import importlib
-import logging
 import math
 import re
 from typing import Any
@@ -27,7 +26,6 @@ def plugin(name: str) -> Any:
             "This format needs the “instruments” extra, which is not installed. "
             'Install it with: pip install ".[instruments]", in the folder of NMF Explorer.'
         ) from error
-    logging.getLogger(f"rsciio.{name}").setLevel(logging.CRITICAL)  # It warns of HyperSpy's plug-ins, which we lack.
     return module
 
 

@@ -39,7 +39,7 @@ def pca(matrix: Array, rank: int, start: int = 0, check: Check = lambda: None) -
             if not gaps.any() or misfit >= (1 - _SETTLED * (1 if size == rank else 100)) * last:
                 break
             np.copyto(filled, weights @ bases + mean, where=gaps)
-            last = misfit
+            last = float(misfit)
         if size == rank:
             break
     signs = np.where(bases.max(axis=1) >= -bases.min(axis=1), 1, -1)  # each basis's largest entry is positive

@@ -42,7 +42,7 @@ class Layout:
     stride: int
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], aspect: float | None, pixels: float = 4e5) -> "Layout":
+    def of(cls, shape: tuple[int, ...], aspect: float | None, pixels: float = 4e5) -> Layout:
         """The arrangement whose tiles are largest in a space of this width over height; without one, a square."""
         count, height, width = shape[:3]
         across = int(np.ceil(np.sqrt(count)))

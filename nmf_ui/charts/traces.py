@@ -20,6 +20,10 @@ from nmf_ui.charts.figure import (
 )
 
 
+def objective_name(noise: str) -> str:
+    return {"counts": "Divergence", "errors": "Σ (residual / error)²"}.get(noise, "‖V − WH‖²")
+
+
 def trace(
     title: str,
     label: str,

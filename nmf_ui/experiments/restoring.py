@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ SUITABLE = (
 )
 _MOST_RANK = 20
 _FLOOR = 1e-6  # A fit passes over a pixel that is zero in every sample, but here black is evidence.
-_SAMPLING = {"chains": 1, "max_iter": 300, "tol": 0, "loss": "squared", "spikes": "keep"}
+_SAMPLING: dict[str, Any] = {"chains": 1, "max_iter": 300, "tol": 0, "loss": "squared", "spikes": "keep"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Album:
         return bool(shape and min(shape[:2]) >= _LEAST_SIDE and max(shape[:2]) <= _MOST_STRETCH * min(shape[:2]))
 
     @classmethod
-    def of(cls, data: nmf.Dataset) -> "Album":
+    def of(cls, data: nmf.Dataset) -> Album:
         if data.image_shape:
             some = data.take(np.arange(min(len(data.matrix), _MOST_PICTURES)))
             small = nmf.prepare.resize(some, _SIDES[len(some.matrix) >= _MANY])

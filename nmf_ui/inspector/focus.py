@@ -31,7 +31,7 @@ class Focus:
     sample: int = 0
     region: tuple[tuple[int, int], tuple[int, int]] | None = None
 
-    def at(self, on: Literal["basis", "sample"], index: int) -> "Focus":
+    def at(self, on: Literal["basis", "sample"], index: int) -> Focus:
         index = int(index)
         return replace(self, on=on, region=None, **{on: index})  # type: ignore[arg-type]
 
@@ -120,7 +120,7 @@ class Subject:
     band: tuple[Range, float] | None = None
 
     @classmethod
-    def of(cls, run: nmf.Run, shown: Sequence[Component], **more: Any) -> "Subject":
+    def of(cls, run: nmf.Run, shown: Sequence[Component], **more: Any) -> Subject:
         weights, amounts = run.weights, run.amounts if all(run.amount_units) else None
         values, noun = (weights.copy(), "Weight") if amounts is None else (amounts, "Amount")
         values[run.problem.unmeasured_samples] = np.nan

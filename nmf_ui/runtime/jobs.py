@@ -11,7 +11,7 @@ from typing import Any
 import nmf_core as nmf
 from nmf_core.threads import cores
 
-_ACTIVE: set["Job"] = set()
+_ACTIVE: set[Job] = set()
 _NUMBERS = itertools.count()
 
 
@@ -31,7 +31,7 @@ class Job:
         error: why it failed, in words for the user.
     """
 
-    def __init__(self, work: Callable[["Job"], Any], on_cancel: Callable[[], None] | None = None) -> None:
+    def __init__(self, work: Callable[[Job], Any], on_cancel: Callable[[], None] | None = None) -> None:
         self.number, self.progress, self.cancelled = next(_NUMBERS), 0.0, threading.Event()
         self.result: Any = None
         self.error: nmf.InputError | None = None
@@ -39,7 +39,7 @@ class Job:
         _ACTIVE.add(self)
         threading.Thread(target=self._run, args=[work], name="nmf-work", daemon=True).start()
 
-    def _run(self, work: Callable[["Job"], Any]) -> None:
+    def _run(self, work: Callable[[Job], Any]) -> None:
         try:
             self.result = work(self)
         except CancelledError:

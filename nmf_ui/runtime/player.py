@@ -58,7 +58,7 @@ class Player:
         is_shared: two tabs hold this player, so whichever wants to go on must make a copy first.
     """
 
-    def __init__(self, setup: Setup, origin: "nmf.Run | Player | None" = None, earlier: Named | None = None) -> None:
+    def __init__(self, setup: Setup, origin: nmf.Run | Player | None = None, earlier: Named | None = None) -> None:
         self.setup, self.nbytes = setup, expected_bytes(setup)
         self.run: nmf.Run | None = None
         self.standing: Standing | None = None
@@ -155,13 +155,13 @@ class Player:
 
         self.job = Job(later)
 
-    def _prepare(self, origin: "nmf.Run | Player | None") -> None:
+    def _prepare(self, origin: nmf.Run | Player | None) -> None:
         engine.wait(self.setup.experiment["method"])
         run = self._copy_of(origin) if isinstance(origin, Player) else origin
         self.run = run = run or self.setup.start()
         self._come_to_rest(run)
 
-    def _copy_of(self, other: "Player") -> nmf.Run | None:
+    def _copy_of(self, other: Player) -> nmf.Run | None:
         other.wait_until_ready(None)
         with other.lock:
             run, self.snapshots = other.run and other.run.copy(), other.snapshots

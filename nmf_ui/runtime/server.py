@@ -63,7 +63,7 @@ def _click(request: Request) -> Response:
         return _json(None)
     try:
         return _json(answer(dict(json.loads(request.query_params["event"]))))
-    except (KeyError, TypeError, ValueError, OverflowError):  # no event of ours
+    except KeyError, TypeError, ValueError, OverflowError:  # no event of ours
         return _json(None)
 
 

@@ -83,7 +83,7 @@ class _Link:
             if not isinstance(steps, list) or len(steps) > MOST_STEPS:
                 raise ValueError("not a short list")
             return prepared_for(raw.source, steps, [raw], progress)
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             self.notices.append(
                 "The address has preparation steps that cannot be used, so the data are shown as they are."
             )

@@ -40,7 +40,7 @@ class Column:
     spectrum: object = None
 
     @classmethod
-    def of(cls, origin: str, name: str, component: int | None, values: Any) -> "Column":
+    def of(cls, origin: str, name: str, component: int | None, values: Any) -> Column:
         amounts = np.asarray(values, float)
         if (amounts < 0).any() or np.isinf(amounts).any():
             raise nmf.InputError(f"“{name}” has negative or infinite values, so it cannot be an amount.")

@@ -31,7 +31,7 @@ class Bands:
     has_odd_residuals: bool
 
     @classmethod
-    def of(cls, player: Player, run: nmf.Run, level: float, solution: int, job: Job) -> "Bands":
+    def of(cls, player: Player, run: nmf.Run, level: float, solution: int, job: Job) -> Bands:
         with player.lock:
             post, find = run.posterior(level, solution) if run.has_posterior else None, run.band_finder(level, solution)
             (weights, bases), is_odd = run.solution(solution), bool(run.check_residuals().findings)

@@ -73,11 +73,11 @@ class Experiment:
     def __getitem__(self, name: str) -> Any:
         return self.settings[name]
 
-    def but(self, **fields: Any) -> "Experiment":
+    def but(self, **fields: Any) -> Experiment:
         """A changed experiment. How much longer the old one ran says nothing about it."""
         return replace(self, longer=None, **fields)
 
-    def with_settings(self, **settings: Any) -> "Experiment":
+    def with_settings(self, **settings: Any) -> Experiment:
         return self.but(settings={**self.settings, **settings}, wanted_rank=settings.get("rank", self.wanted_rank))
 
     @property
@@ -99,7 +99,7 @@ class Experiment:
         """The options that have no control."""
         return {name: value for name, value in self.settings.items() if name not in SETTINGS}
 
-    def without(self, names: list[str]) -> "Experiment":
+    def without(self, names: list[str]) -> Experiment:
         """With these settings back at their defaults."""
         return self.but(settings={name: value for name, value in self.settings.items() if name not in names})
 

@@ -169,7 +169,7 @@ class History:
     def holdings(self) -> dict[int, int]:
         return merged([*map(Entry.holdings, self.entries), *map(Kept.holdings, [*self.kept, *self.forgotten])])
 
-    def copy(self, with_running: bool) -> "History":
+    def copy(self, with_running: bool) -> History:
         """For a duplicated tab. What is at rest is shared, and what is under way goes on in each, if at all."""
         twins = {entry: _twin(entry, with_running) for entry in self.entries}
         other = History(self.current.setup)

@@ -28,7 +28,7 @@ class Kept:
     measures: dict[str, float]
 
     @classmethod
-    def of(cls, number: int, name: str, setup: Setup, run: nmf.Run) -> "Kept":
+    def of(cls, number: int, name: str, setup: Setup, run: nmf.Run) -> Kept:
         components = run.components()
         measures = {
             ERROR: 100 * run.relative_error,

@@ -45,7 +45,7 @@ def step_name(step: Step, dropped: Sequence[str] = ()) -> str:
 
 def preparation(setup: Setup) -> list[str]:
     prepared = setup.prepared
-    return [*map(step_name, prepared.raw.preparation), *map(step_name, prepared.steps, prepared.dropped)]
+    return [*map(step_name, prepared.raw.preparation), *map(step_name, prepared.steps, prepared.dropped, strict=False)]
 
 
 def known_spectra(setup: Setup) -> str:

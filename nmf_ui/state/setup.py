@@ -39,7 +39,7 @@ class Prepared:
         _ = self.is_mostly_negative, self.spikes("auto")  # now, while this runs in the background
 
     @classmethod
-    def read(cls, source: Source) -> "Prepared":
+    def read(cls, source: Source) -> Prepared:
         raw = source.load()
         return cls(source, raw, raw, ())
 
@@ -65,7 +65,7 @@ class Prepared:
             places = np.delete(places, list(step.get("indices", ())))
         return places
 
-    def then(self, step: Step, progress: Progress = None) -> "Prepared":
+    def then(self, step: Step, progress: Progress = None) -> Prepared:
         if len(self.steps) >= MOST_STEPS:
             raise nmf.InputError(f"The limit is {MOST_STEPS} preparation steps. Remove one first.")
         if progress:
@@ -122,12 +122,12 @@ class Setup:
     known: nmf.Dataset | None
 
     @classmethod
-    def of(cls, experiment: Experiment, prepared: Prepared) -> "Setup":
+    def of(cls, experiment: Experiment, prepared: Prepared) -> Setup:
         """The experiment on these data. Raises InputError if its references do not fit them."""
         experiment = replace(experiment, source=prepared.source, preparation=prepared.steps)
         return cls(experiment, prepared, known_for(experiment.references, prepared)).settled()
 
-    def settled(self) -> "Setup":
+    def settled(self) -> Setup:
         """With the rank brought into the range that is allowed, and the known amounts on their components."""
         experiment, ranks = self.experiment, self.ranks
         if not ranks:
@@ -145,23 +145,23 @@ class Setup:
         columns = amounts.followed(experiment.amounts, new.spectra_used, rank) if experiment.amounts else ()
         return replace(new, experiment=replace(new.experiment, amounts=columns))
 
-    def with_settings(self, **settings: Any) -> "Setup":
+    def with_settings(self, **settings: Any) -> Setup:
         new = replace(self, experiment=self.experiment.with_settings(**settings)).settled()
         return new if new.experiment["rank"] == self.experiment["rank"] else new.without_arrays()
 
-    def knowing(self, **fields: Any) -> "Setup":
+    def knowing(self, **fields: Any) -> Setup:
         """With other ``amounts`` or ``runs``."""
         experiment = self.experiment.but(**fields)
         columns = amounts.tied(experiment.amounts, list(self.spectra_used))
         return replace(self, experiment=replace(experiment, amounts=columns)).with_settings()
 
-    def for_method(self, method: str) -> "Setup":
+    def for_method(self, method: str) -> Setup:
         """With that method, and without the knowledge that it cannot use."""
         experiment = self.experiment.with_settings(method=method)
         experiment = experiment.but(amounts=()) if "known_amounts" in experiment.refused else experiment
         return replace(self, experiment=experiment.without(experiment.refused)).settled()
 
-    def without_arrays(self) -> "Setup":
+    def without_arrays(self) -> Setup:
         """Without the settings that are shaped for one rank and one data set."""
         shaped = [name for name, value in self.experiment.settings.items() if isinstance(value, Arrays)]
         return replace(self, experiment=self.experiment.without(shaped)) if shaped else self

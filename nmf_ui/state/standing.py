@@ -31,13 +31,13 @@ class Standing:
     contradiction: str = ""
 
     @classmethod
-    def of(cls, run: nmf.Run) -> "Standing":
+    def of(cls, run: nmf.Run) -> Standing:
         """Judge the run. For a finished Gibbs run this works out the diagnostics, which takes a moment."""
         check = run.check_knowledge() if run.finished and run.steps else None
         return replace(cls._of_steps(run), contradiction=str(check) if check and check.contradicted else "")
 
     @classmethod
-    def _of_steps(cls, run: nmf.Run) -> "Standing":
+    def _of_steps(cls, run: nmf.Run) -> Standing:
         if not run.finished:
             caveat = f"This run is paused at step {run.steps:,}, so its result is provisional."
             return cls("Paused", "Paused.", caveat)

@@ -34,7 +34,7 @@ class Study(ABC):
     def start(self) -> Self: ...
 
     @abstractmethod
-    def again(self) -> "Study":
+    def again(self) -> Study:
         """The same study, not yet started."""
 
     @abstractmethod
@@ -113,7 +113,7 @@ class Scan(Study):
     def start(self) -> Self:
         return self._running(self.result)
 
-    def again(self) -> "Scan":
+    def again(self) -> Scan:
         return Scan(self.setup, self.ranks)
 
     def inputs(self, experiment: Experiment) -> object:
@@ -232,7 +232,7 @@ class Race(Study):
         self.jobs = [player.job for player in self.players]
         return self
 
-    def again(self) -> "Race":
+    def again(self) -> Race:
         return Race(self.setup, self.named)
 
     def inputs(self, experiment: Experiment) -> object:

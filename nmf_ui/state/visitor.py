@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import nmf_core as nmf
 from nmf_core.prepare import Progress
@@ -22,7 +22,6 @@ from nmf_ui.state.setup import Prepared, Setup
 from nmf_ui.state.sources import FIRST_SOURCE, Upload
 from nmf_ui.state.studies import Study
 
-S = TypeVar("S", bound=Study)
 _READING_TIME = 0.5  # seconds
 _DROPPED = "The oldest results or uploads have left this tab's History, to stay within memory."
 
@@ -40,7 +39,7 @@ class Reading:
     upload: Upload
     page: str = "data"
 
-    def with_options(self, options: Mapping[str, Any]) -> "Reading":
+    def with_options(self, options: Mapping[str, Any]) -> Reading:
         return replace(self, upload=Upload(self.upload.files, options))
 
 
@@ -283,7 +282,7 @@ class Visitor:
 
     # Other work
 
-    def studies(self, kind: type[S]) -> list[S]:
+    def studies[S: Study](self, kind: type[S]) -> list[S]:
         """All of that kind, from every entry, oldest first."""
         found = [study for entry in self.history.entries for study in entry.studies if type(study) is kind]
         return sorted(found, key=lambda study: study.jobs[0].number)
@@ -367,7 +366,7 @@ class Visitor:
             self.tell(_DROPPED)
             history.drop_forgotten()
 
-    def copy(self) -> "Visitor":
+    def copy(self) -> Visitor:
         other = Visitor(self.make_room)
         try:
             self.make_room(self.history.running_bytes)

@@ -42,7 +42,7 @@ class Shown:
             )
         return mosaic.labelled_png(run.data.as_maps(weights[:, order]), names, "heat", internals.font())
 
-    def animation(self, held: "weakref.ref[Player]", run: nmf.Run) -> bytes:
+    def animation(self, held: weakref.ref[Player], run: nmf.Run) -> bytes:
         stages = [(snapshot.steps, snapshot.bases) for snapshot in cast(Player, held()).snapshots]
         return animation.gif(run.data, stages, run.components(by_share=self.by_share), internals.font())
 
@@ -89,7 +89,7 @@ def files(run: nmf.Run, shown: Shown) -> dict[str, tuple[str, Make]]:
     return table
 
 
-def _produce(held: "weakref.ref[Player]", make: Make) -> bytes | str:
+def _produce(held: weakref.ref[Player], make: Make) -> bytes | str:
     """Streamlit keeps this call for as long as the session, which must not keep a dropped run in memory."""
     if (player := held()) is None or player.run is None:
         raise nmf.InputError("The server no longer holds this run.")

@@ -1,7 +1,7 @@
 """Which rank scan, search or race to show: only one that the present experiment would give again."""
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -11,15 +11,13 @@ from nmf_ui.state.studies import Study
 from nmf_ui.state.visitor import Visitor
 from nmf_ui.widgets import plain
 
-S = TypeVar("S", bound=Study)
 
-
-def applicable(visitor: Visitor, kind: type[S]) -> list[S]:
+def applicable[S: Study](visitor: Visitor, kind: type[S]) -> list[S]:
     """Newest first."""
     return [study for study in reversed(visitor.studies(kind)) if study.applies_to(visitor.setup)]
 
 
-def chosen(visitor: Visitor, kind: type[S], **options: Any) -> S | None:
+def chosen[S: Study](visitor: Visitor, kind: type[S], **options: Any) -> S | None:
     """The newest, with a list of the others if there are any. A new one becomes the choice."""
     found = applicable(visitor, kind)
     if len(found) < 2:
@@ -30,7 +28,7 @@ def chosen(visitor: Visitor, kind: type[S], **options: Any) -> S | None:
     return found[list(names).index(number)]
 
 
-def point_to_earlier(visitor: Visitor, kind: type[S]) -> None:
+def point_to_earlier[S: Study](visitor: Visitor, kind: type[S]) -> None:
     """Where none applies: say what the latest was made with, and offer the way back to it."""
     if not (every := visitor.studies(kind)):
         return

@@ -58,12 +58,11 @@ def _traces(player: Player, steps: int) -> dict[str, Figure]:
     solver, noise = experiment.method.solver, player.run.model.noise if player.run else "single"
     values = {name: player.trace.get(name, np.zeros(0))[..., :steps] for name in ("objective", "sigma2", "kkt")}
     shaded = int(warmup(steps, experiment.settings.get("warmup"))) if solver.samples else 0
-    objective = {"counts": "Divergence", "errors": "Σ (residual / error)²"}.get(noise, "‖V − WH‖²")
     title = "Noise variance" if solver.uses_priors and noise != "counts" else "Residual variance"
     title += ", in squared errors" if noise == "errors" else ""
     true_variance = truth.sigma2 if truth and truth.sigma2 and noise != "errors" else None
     figures = {
-        "objective": traces.trace("Objective", objective, values["objective"], shaded),
+        "objective": traces.trace("Objective", traces.objective_name(noise), values["objective"], shaded),
         "sigma2": traces.trace(title, "σ²", values["sigma2"], shaded, true_variance),
     }
     if "kkt" in solver.traces:

@@ -2,9 +2,9 @@ import csv
 import io
 from dataclasses import replace
 
+import arviz
 import numpy as np
 import pytest
-import xarray
 
 import nmf_core as nmf
 from nmf_core import export
@@ -40,8 +40,10 @@ def test_bands_and_draws(run, tmp_path):
     assert header[3].startswith("Component 1 lower 95%")
     np.testing.assert_array_equal(np.array(table)[:, [3, 12]].T, [post.bases.lower[0], post.ambiguity().bases.upper[1]])
     (tmp_path / "draws.nc").write_bytes(export.draws_netcdf(post))
-    draws = xarray.open_datatree(tmp_path / "draws.nc", engine="h5netcdf")["posterior"]
-    assert draws["weights"].dims == ("chain", "draw", "sample", "component")
+    draws = (tree := arviz.from_netcdf(tmp_path / "draws.nc"))["posterior"]
+    assert draws["weights"].dims == ("chain", "draw", "observation", "component")
+    assert arviz.extract(tree)["weights"].sizes["sample"] == post.weights.draws[..., 0, 0].size
+    assert arviz.summary(tree, var_names="sigma2", round_to="none")["mean"].item() == pytest.approx(post.sigma2.mean)
     np.testing.assert_array_equal(draws["bases"], post.bases.draws)
 
 
@@ -63,6 +65,23 @@ def test_the_script_repeats_the_run(options, paused):
     run = nmf.start(example, 3, seed=2, known=example.matrix[:1], max_iter=260, **options)
     run.advance(33) if paused else run.proceed().advance(5)
     np.testing.assert_array_equal(repeat(run).bases, run.bases)
+
+
+def test_the_script_does_not_pretend_to_repeat_an_edited_matrix(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("data.npy", data())
+    read, example = nmf.read("data.npy", orientation="rows"), nmf.example("toy")
+    assert "pip install" in export.script(nmf.fit(read, 2))
+    read.matrix[3, 4] *= 1.001
+    with pytest.raises(SystemExit, match="edited in Python"):
+        repeat(nmf.fit(read, 2))
+    run = nmf.fit(replace(example, matrix=example.matrix + 1), 2)
+    assert "nmf.example" not in export.script(run)
+    run.save("run.nmf")
+    np.testing.assert_array_equal(repeat(run).bases, run.bases)
+    run.data.matrix[0] = 1
+    with pytest.raises(nmf.InputError, match="changed in place"):
+        export.script(run)
 
 
 def test_no_name_becomes_code(tmp_path, monkeypatch):

@@ -105,7 +105,7 @@ def plane_of(result: Result, components: Array) -> Plane:
     (samples, features), free = values.shape, rank - held
     seen = np.broadcast_to(True, values.shape) if precision is None else precision > 0
     counts = seen.sum(axis=1), seen.sum(axis=0)
-    spare = max(samples - free, 0) * max(features - rank, 0) - (values.size - counts[0].sum())  # degrees of freedom
+    spare = max(samples - free, 0) * max(features - rank, 0) - int(values.size - counts[0].sum())  # degrees of freedom
     squares = [np.einsum("ij,ij->" + side, residuals, residuals, dtype=float) for side in "ij"]
     variance = max(squares[0].sum() / max(spare, 1), _LEAST_VARIANCE)
     white = min(max(_roughness(residuals) * counts[0].sum() / max(spare, 1), _LEAST_VARIANCE), variance)

@@ -65,7 +65,7 @@ def _solve(known: Constrained, work: Work, side: Side, sample: int, pull: float,
         if known.pinned[k, sample] != UNKNOWN:
             curvature[k, k] += _STIFF * stiffness
             side.shift[k] -= _STIFF * stiffness * known.pinned[k, sample]
-    solve_column(work, side, sample, sample, pull)
+    solve_column(side, sample, curvature, side.cross[:, sample], pull, work.solving, work.free)
     for k in range(rank):
         side.shift[k] = shift[k]
     _settle(known, side, sample)

@@ -1,7 +1,8 @@
 """A sweep within what the user knows about the amounts, under any likelihood.
 
 Here ``work.long`` is always the bases and ``work.short`` the weights, which go last, so that a sweep ends within the
-limits. Every likelihood gives each column of a factor a quadratic, in the side's ``grams`` and ``cross``.
+limits. Every likelihood gives each column of a factor a quadratic, in the side's ``grams`` and ``cross``. The
+limits tie the columns together, so this sweep runs on one thread.
 """
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from nmf_core.compiled import by_type, helper
 from nmf_core.compiled import weighted as passes
 from nmf_core.compiled.blocks import project, residuals
+from nmf_core.compiled.calls import pointed_at
 from nmf_core.compiled.counts import exposure, line_means, losses
 from nmf_core.compiled.products import row_products
 from nmf_core.compiled.purity import write_sums
@@ -16,6 +18,7 @@ from nmf_core.compiled.unimodal import TABLE_ROWS
 from nmf_core.compiled.weighted import pair
 from nmf_core.dataset import Array
 from nmf_core.methods.descent import amounts, counts, squared, weighted
+from nmf_core.methods.descent.sharing import MOMENTUM, PULL, Job
 from nmf_core.methods.descent.work import MULTIPLICATIVE, Side, Work, add_sparsity, extrapolate, finish
 from nmf_core.model.gauge import limits_of
 from nmf_core.model.layouts import Constrained, Counts, Grid, Weighted
@@ -44,29 +47,29 @@ def constrain(problem: Problem, rank: int) -> Constrained:
 
 @helper
 def _even_quadratics(grid: Grid, work: Work, is_long: bool, side: Side, other: Side) -> None:
-    squared.gram(other.factor, other.gram, work.curvature)
+    squared.gram(other.factor, other.gram, work.square)
     for k in range(len(side.factor)):
         for c in range(k + 1):
             row, value = side.grams[pair(k, c)], other.gram[k, c]
             for i in range(len(row)):
                 row[i] = value
     if not is_long:
-        project(grid, work.filled, other.factor, side.cross, work.block)
+        project(grid, work.filled, other.factor, side.cross, work.double.block)
         return
-    for start in range(0, len(grid.values), len(work.block)):
-        stop = min(start + len(work.block), len(grid.values))
+    for start in range(0, len(grid.values), len(work.double.block)):
+        stop = min(start + len(work.double.block), len(grid.values))
         row_products(other.factor, grid.values[start:stop, : grid.width], side.cross[:, start:stop])
 
 
 @helper
 def _weighted_quadratics(data: Weighted, work: Work, is_long: bool, side: Side, other: Side) -> None:
-    passes.products(data, is_long, other.factor, other.grams, side.grams, side.cross, len(work.block))
+    passes.products(data, is_long, other.factor, other.grams, side.grams, side.cross, len(work.double.block))
 
 
 @helper
 def _count_quadratics(data: Counts, work: Work, is_long: bool, side: Side, other: Side) -> None:
     """Newton's, damped as in :mod:`counts`. For the multiplicative rule, the diagonal one of the textbook."""
-    lines, rank, totals = data.long if is_long else data.short, len(side.factor), work.solving[0]
+    lines, rank, totals = data.long if is_long else data.short, len(side.factor), work.totals
     means, ratios = work.means[0], work.means[1]
     write_sums(other.factor, totals)
     for line in range(side.factor.shape[1]):
@@ -99,10 +102,10 @@ _quadratics = by_type({Grid: _even_quadratics, Weighted: _weighted_quadratics, C
 
 
 @helper
-def _gaussian_bases(data: Grid | Weighted, work: Work, is_long: bool, pull: float, momentum: float) -> float:
+def _gaussian_bases(data: Grid | Weighted, work: Work, is_long: bool) -> float:
     _quadratics(data, work, is_long, work.long, work.short)
-    violation = weighted.improve(work, work.long, pull)
-    extrapolate(work.long, 0, work.long.factor.shape[1], momentum)
+    violation = weighted.improve(work, work.long, 0, work.long.factor.shape[1])
+    extrapolate(work.long, 0, work.long.factor.shape[1], work.team.orders[MOMENTUM])
     return violation
 
 
@@ -115,12 +118,14 @@ def _keep_from_zero(side: Side) -> None:
 
 
 @helper
-def _count_bases(data: Counts, work: Work, is_long: bool, pull: float, momentum: float) -> float:
+def _count_bases(data: Counts, work: Work, is_long: bool) -> float:
     if work.rule == MULTIPLICATIVE:
-        return _gaussian_bases(data, work, is_long, pull, momentum)
+        return _gaussian_bases(data, work, is_long)
     _keep_from_zero(work.short)
-    violation = counts.improve(data.long if is_long else data.short, work, work.long, work.short, pull)
-    extrapolate(work.long, 0, work.long.factor.shape[1], momentum)
+    write_sums(work.short.factor, work.totals)
+    lines = data.long if is_long else data.short
+    violation = counts.improve(lines, work, work.long, work.short, 0, work.long.factor.shape[1])
+    extrapolate(work.long, 0, work.long.factor.shape[1], work.team.orders[MOMENTUM])
     _keep_from_zero(work.long)
     return violation
 
@@ -129,7 +134,7 @@ def _count_bases(data: Counts, work: Work, is_long: bool, pull: float, momentum:
 def _even_losses(grid: Grid, work: Work, rows: Side, columns: Side) -> tuple[float, float]:
     error = passes.quick_error(grid, work.short.factor, work.short.grams, work.short.cross)
     if error < 0:
-        error = residuals(grid, rows.factor, columns.factor, rows.errors, columns.errors, work.block)
+        error = residuals(grid, rows.factor, columns.factor, rows.errors, columns.errors, work.double.block)
     return error, error
 
 
@@ -137,7 +142,7 @@ def _even_losses(grid: Grid, work: Work, rows: Side, columns: Side) -> tuple[flo
 def _weighted_losses(data: Weighted, work: Work, rows: Side, columns: Side) -> tuple[float, float]:
     error = passes.quick_error(data, work.short.factor, work.short.grams, work.short.cross)
     if error < 0:
-        error = passes.exact_error(data, rows.factor, columns.factor, work.block)
+        error = passes.exact_error(data, rows.factor, columns.factor, work.double.block)
     return error, error
 
 
@@ -151,14 +156,14 @@ _improve_bases = by_type({Grid: _gaussian_bases, Weighted: _gaussian_bases, Coun
 _losses = by_type({Grid: _even_losses, Weighted: _weighted_losses, Counts: _count_losses})
 
 
-@helper
-def sweep(known: Constrained, work: Work, pull: float, momentum: float, traces: Array) -> None:
+def sweep(job: Job, traces: Array) -> None:
+    known, work = pointed_at(job)
     data, bases, weights = known.data, work.long, work.short
     add_sparsity(bases, weights)
-    violation = _improve_bases(data, work, known.bases_are_long, pull, momentum)
+    violation = _improve_bases(data, work, known.bases_are_long)
     add_sparsity(weights, bases)
     _quadratics(data, work, not known.bases_are_long, weights, bases)
-    violation += amounts.improve(known, work, weights, pull)
+    violation += amounts.improve(known, work, weights, work.team.orders[PULL])
     rows, columns = (bases, weights) if known.bases_are_long else (weights, bases)
     objective, error = _losses(data, work, rows, columns)
     finish(work, objective, error / data.observed, violation / data.energy, traces)

@@ -7,7 +7,7 @@ import math
 
 from nmf_core.compiled import helper
 from nmf_core.dataset import Array
-from nmf_core.methods.descent.work import Side, Work
+from nmf_core.methods.descent.work import Side
 
 _SINGULAR = 1e-14  # of a pivot, relative to its diagonal entry: below it, rounding is all that is left
 
@@ -35,15 +35,17 @@ def _newton_step(curvature: Array, slope: Array, free: Array, count: int, lower:
 
 
 @helper
-def solve_column(work: Work, side: Side, column: int, place: int, pull: float) -> None:
-    """Minimise over a column, from where it is, given ``work.curvature`` and the column ``place`` of ``side.cross``."""
-    rank, curvature, free = len(side.factor), work.curvature, work.free
-    lower, slope, step = work.solving[:rank], work.solving[rank], work.solving[rank + 1]
+def solve_column(
+    side: Side, column: int, curvature: Array, cross: Array, pull: float, scratch: Array, free: Array
+) -> None:
+    """Minimise over a column, from where it is, given its ``curvature`` (rank, rank) and its ``cross`` (rank,)."""
+    rank = len(side.factor)
+    lower, slope, step = scratch[:rank], scratch[rank], scratch[rank + 1]
     values, is_level = side.factor[:, column], False
     for _ in range(3 * rank):
         count, entering, best = 0, -1, 0.0
         for k in range(side.held, rank):
-            slope[k] = side.shift[k] - side.cross[k, place] + (pull * side.rates[k, column] if pull > 0 else 0.0)
+            slope[k] = side.shift[k] - cross[k] + (pull * side.rates[k, column] if pull > 0 else 0.0)
             for c in range(rank):
                 slope[k] += curvature[k, c] * values[c]
             if values[k] > 0:

@@ -1,23 +1,45 @@
-"""A sweep over both factors for least squares with even noise."""
+"""A sweep over both factors for least squares with even noise.
 
-from nmf_core.compiled import helper
-from nmf_core.compiled.blocks import clear, fill_block, project, quick_error, refill, residuals
-from nmf_core.compiled.products import add_product, row_products
+The long factor is updated a block at a time, and the short one's products are formed while that block is in cache.
+"""
+
+from nmf_core.compiled import helper, inlined, kernel
+from nmf_core.compiled.blocks import (
+    clear,
+    copy,
+    copy_columns,
+    fill_block,
+    model_block,
+    model_rows,
+    project,
+    quick_error,
+    refill,
+    refill_rows,
+)
+from nmf_core.compiled.calls import pointed_at
+from nmf_core.compiled.crew import bounds
+from nmf_core.compiled.products import add_product, row_products, set_product
 from nmf_core.dataset import Array
+from nmf_core.methods.descent import precision
 from nmf_core.methods.descent.exact import solve_column
-from nmf_core.methods.descent.work import EXACT, MULTIPLICATIVE, Side, Work, add_sparsity, extrapolate, finish
+from nmf_core.methods.descent.precision import IS_SINGLE
+from nmf_core.methods.descent.sharing import LOSS, MOMENTUM, PULL, VIOLATION, Job, gather, share, summed
+from nmf_core.methods.descent.work import EXACT, MULTIPLICATIVE, Desk, Side, Work, add_sparsity, extrapolate, finish
 from nmf_core.model.layouts import Grid
+
+_SHORT_GRAM, _UPDATE_LONG, _GATHER, _UPDATE_SHORT, _REFILL, _MEASURE = range(6)  # the tasks
+_STRIP = 12  # rows of a Gram matrix at a time, so that little above its diagonal is worked out
 
 
 @helper
-def _multiply(work: Work, side: Side, start: int, stop: int) -> float:
-    width, violation = stop - start, 0.0
-    clear(work.slope, width)
-    add_product(work.curvature, side.factor[:, start:stop], work.slope)
+def _multiply(
+    side: Side, start: int, stop: int, crosses: Array, models: Array, curvature: Array, floor: float
+) -> float:
+    violation = 0.0
     for k in range(side.held, len(side.factor)):
-        values, cross, model = side.factor[k, start:stop], side.cross[k], work.slope[k]
-        own, shift, floor, squares = work.curvature[k, k], side.shift[k], work.floor, 0.0
-        for i in range(width):
+        values, cross, model = side.factor[k, start:stop], crosses[k], models[k]
+        own, shift, squares = curvature[k, k], side.shift[k], 0.0
+        for i in range(len(values)):
             target = cross[i] - shift
             squares += min(values[i] * own, model[i] - target) ** 2
             values[i] = max(values[i] * max(target, 0.0) / max(model[i], 1e-280), floor)
@@ -26,103 +48,185 @@ def _multiply(work: Work, side: Side, start: int, stop: int) -> float:
 
 
 @helper
-def _descend(work: Work, side: Side, start: int, stop: int, pull: float) -> float:
-    width, violation, slope = stop - start, 0.0, work.slope[0]
+def _descend(side: Side, start: int, stop: int, crosses: Array, slopes: Array, curvature: Array, pull: float) -> float:
+    width, violation, slope = stop - start, 0.0, slopes[0]
     for k in range(side.held, len(side.factor)):
-        own = work.curvature[k, k]
+        own = curvature[k, k]
         if own < 1e-200:  # the other half of this component is dead; keep this half, so that it can revive
             continue
-        values, cross, shift, squares = side.factor[k, start:stop], side.cross[k], side.shift[k], 0.0
-        for i in range(width):
-            slope[i] = shift - cross[i]
+        values, cross, shift, squares = side.factor[k, start:stop], crosses[k], side.shift[k], 0.0
+        set_product(curvature[k : k + 1], side.factor[:, start:stop], slopes[:1])
         if pull > 0:
             rates = side.rates[k, start:stop]
             for i in range(width):
                 slope[i] += pull * rates[i]
-        add_product(work.curvature[k : k + 1], side.factor[:, start:stop], work.slope[:1])
         for i in range(width):
-            step = min(values[i], slope[i] / own)
+            step = min(values[i], (slope[i] + shift - cross[i]) / own)
             values[i] -= step
             squares += step * step
         violation += squares * own
     return violation
 
 
-@helper
-def _improve(work: Work, side: Side, start: int, stop: int, pull: float) -> float:
-    """Update columns of a factor. Returns their squared KKT residual from before the update."""
+@inlined
+def _improve(work: Work, desk: Desk, side: Side, start: int, stop: int) -> float:
+    """Update a block of columns, given ``work.products``. Returns their squared KKT residual from before."""
     if work.rule == MULTIPLICATIVE:
-        return _multiply(work, side, start, stop)
-    violation = 0.0
+        copy_columns(side.factor, start, stop, desk.columns, 0)
+        set_product(desk.curvature, desk.columns[:, : stop - start], work.slope)
+        return _multiply(side, start, stop, work.products, work.slope, work.curvature, work.floor)
+    violation, pull = 0.0, work.team.orders[PULL]
     for _ in range(work.passes):
-        violation = max(violation, _descend(work, side, start, stop, pull))
+        violation = max(violation, _descend(side, start, stop, work.products, work.slope, work.curvature, pull))
     if work.rule == EXACT:
         for i in range(start, stop):
-            solve_column(work, side, i, i - start, pull)
+            solve_column(side, i, work.curvature, work.products[:, i - start], pull, work.solving, work.free)
     return violation
 
 
 @helper
-def _prepare(work: Work, side: Side, other: Side) -> None:
-    add_sparsity(side, other)
-    for k in range(len(side.factor)):
-        for c in range(len(side.factor)):
-            work.curvature[k, c] = other.gram[k, c] + side.ridge[k, c]
+def _add_gram(columns: Array, out: Array, scratch: Array) -> None:
+    """To the lower triangle of ``out``."""
+    for first in range(0, len(out), _STRIP):
+        stop = min(first + _STRIP, len(out))
+        row_products(columns[first:stop], columns[:stop], scratch[first:stop])
+        for k in range(first, stop):
+            own, new = out[k], scratch[k]
+            for c in range(k + 1):
+                own[c] += new[c]
 
 
 @helper
-def _long_step(grid: Grid, work: Work, pull: float, momentum: float) -> float:
-    """Update the long factor block by block, and form the short one's products while each is in cache."""
-    long, short, violation = work.long, work.short, 0.0
-    row_products(short.factor, short.factor, short.gram)
-    _prepare(work, long, short)
-    clear(short.cross, grid.width)
-    for start in range(0, len(grid.values), len(work.block)):
-        stop = min(start + len(work.block), len(grid.values))
-        has_gaps = fill_block(grid, work.filled, start, stop, work.block)
-        rows = (work.block[: stop - start] if has_gaps else grid.values[start:stop])[:, : grid.width]
-        row_products(short.factor, rows, long.cross)
-        violation += _improve(work, long, start, stop, pull)
-        extrapolate(long, start, stop, momentum)
-        add_product(long.factor[:, start:stop], rows, short.cross)
-    gram(long.factor, long.gram, work.curvature)
-    return violation
+def _add(first: Array, second: Array, out: Array) -> None:
+    for k in range(len(out)):
+        x, y, row = first[k], second[k], out[k]
+        for c in range(len(row)):
+            row[c] = x[c] + y[c]
+
+
+@helper
+def _mirror(gram: Array) -> None:
+    for k in range(len(gram)):
+        for c in range(k):
+            gram[c, k] = gram[k, c]
 
 
 @helper
 def gram(factor: Array, out: Array, scratch: Array) -> None:
     clear(out, len(out))
     for start in range(0, factor.shape[1], 1024):
-        row_products(factor[:, start : start + 1024], factor[:, start : start + 1024], scratch)
-        for k in range(len(out)):
-            for c in range(len(out)):
-                out[k, c] += scratch[k, c]
+        _add_gram(factor[:, start : start + 1024], out, scratch)
+    _mirror(out)
 
 
 @helper
-def sweep(grid: Grid, work: Work, pull: float, momentum: float, traces: Array) -> None:
-    """Gaps are filled from the model, which majorises the error on the observed entries."""
-    long, short, violation = work.long, work.short, 0.0
-    for turn in range(2):
-        if (turn == 0) == work.short_first:
-            _prepare(work, short, long)
-            violation += _improve(work, short, 0, grid.width, pull)
+def _squared_residuals(grid: Grid, long: Array, short: Array, start: int, stop: int, block: Array) -> float:
+    model_block(grid, long, short, start, stop, block)
+    error = 0.0
+    for i in range(start, stop):
+        seen, model = grid.values[i], block[i - start]
+        for j in range(grid.width):
+            error += (seen[j] - model[j]) ** 2
+    return error
+
+
+def do_part(job: Job, desk: Desk, task: int, part: int) -> None:
+    grid, work = pointed_at(job)
+    team, long, short, is_long = work.team, work.long, work.short, task in (_UPDATE_LONG, _REFILL, _MEASURE)
+    side, parts = (long, team.long_parts) if is_long else (short, team.short_parts)
+    first, last = bounds(part, parts, side.factor.shape[1])
+    if task == _GATHER:
+        gather(team.crosses, short.cross, first, last)
+        return
+    violation, loss, own_gram, own_cross = 0.0, 0.0, team.grams[part], team.crosses[part * is_long]
+    if task in (_SHORT_GRAM, _UPDATE_LONG):
+        clear(own_gram, len(own_gram))
+    if task == _UPDATE_LONG:
+        clear(own_cross, grid.width)
+    for start in range(first, last, len(desk.block)):
+        stop = min(start + len(desk.block), last)
+        columns = desk.columns[:, : stop - start]
+        if task == _SHORT_GRAM:
+            copy_columns(short.factor, start, stop, desk.short, start)
+            _add_gram(desk.short[:, start:stop], own_gram, work.square)
+        elif task == _MEASURE:
+            loss += _squared_residuals(grid, long.factor, short.factor, start, stop, work.double.block)
+        elif task == _REFILL:
+            if grid.starts[start] < grid.starts[stop]:
+                copy_columns(long.factor, start, stop, desk.columns, 0)
+                model_rows(desk.columns, desk.short, 0, stop - start, desk.block)
+                loss += refill_rows(grid, work.filled, start, stop, desk.block)
         else:
-            violation += _long_step(grid, work, pull, momentum)
+            has_gaps = is_long and fill_block(desk.grid, work.filled, start, stop, desk.block)
+            rows = (desk.block[: stop - start] if has_gaps else desk.grid.values[start:stop])[:, : grid.width]
+            if is_long:
+                row_products(desk.short, rows, work.products)
+            else:
+                copy_columns(short.cross, start, stop, work.products, 0)
+            violation += _improve(work, desk, side, start, stop)
+            if is_long:
+                extrapolate(long, start, stop, team.orders[MOMENTUM])
+                copy_columns(long.factor, start, stop, desk.columns, 0)
+                add_product(columns, rows, own_cross)
+                _add_gram(columns, own_gram, work.square)
+    team.sums[part, VIOLATION], team.sums[part, LOSS] = violation, loss
+
+
+@helper
+def _short_gram(job: Job) -> None:
+    """Also copies the short factor to the desk."""
+    work = pointed_at(job)[1]
+    for _ in range(2):  # once more in double, if single will not do
+        share(job, _SHORT_GRAM, work.team.short_parts)
+        gather(work.team.grams[: work.team.short_parts], work.short.gram, 0, len(work.short.gram))
+        if not work.precision[IS_SINGLE] or precision.is_in_range(work.short.gram):
+            break
+        work.precision[IS_SINGLE] = 0
+    _mirror(work.short.gram)
+
+
+def sweep(job: Job, traces: Array) -> None:
+    """Gaps are filled from the model, which majorises the error on the observed entries."""
+    grid, work = pointed_at(job)
+    team, long, short, violation, gaps = work.team, work.long, work.short, 0.0, 0.0
+    for turn in range(2):
+        is_long = (turn == 0) != work.short_first
+        side, other = (long, short) if is_long else (short, long)
+        if is_long and not work.is_primed[0]:
+            _short_gram(job)
+        elif not is_long and not precision.is_in_range(long.gram):
+            work.precision[IS_SINGLE] = 0
+        add_sparsity(side, other)
+        _add(other.gram, side.ridge, work.curvature)
+        copy(work.curvature, work.single.curvature)
+        parts = team.long_parts if is_long else team.short_parts
+        share(job, _UPDATE_LONG if is_long else _UPDATE_SHORT, parts)
+        violation += summed(team.sums, VIOLATION, parts)
+        if is_long:
+            gather(team.grams[:parts], long.gram, 0, len(long.gram))
+            _mirror(long.gram)
+            share(job, _GATHER, team.short_parts)
     if not work.short_first:
-        row_products(short.factor, short.factor, short.gram)
-    gaps = refill(grid, long.factor, short.factor, work.filled, work.block)
+        _short_gram(job)
+    if len(work.filled):
+        share(job, _REFILL, team.long_parts)
+        gaps = summed(team.sums, LOSS, team.long_parts)
     error = quick_error(grid, short.factor, short.cross, long.gram, short.gram, gaps)
-    if error < 0:
-        error = residuals(grid, long.factor, short.factor, long.errors, short.errors, work.block)
+    if error < work.precision[IS_SINGLE] * precision.LEAST_OBJECTIVE * grid.energy:
+        share(job, _MEASURE, team.long_parts)
+        error = summed(team.sums, LOSS, team.long_parts)
+    was_single = work.precision[IS_SINGLE]
+    precision.review(work.precision, precision.OF_OBJECTIVE, error / grid.energy)
+    # The other rules move the short factor between sweeps, so its Gram matrix would not last.
+    work.is_primed[0] = work.rule == MULTIPLICATIVE and not work.short_first and work.precision[IS_SINGLE] == was_single
     finish(work, error, error / grid.observed, violation / grid.energy, traces)
 
 
-@helper
+@kernel
 def prime(grid: Grid, work: Work, places: Array, stand_ins: Array) -> None:
     """Form the products that a sweep expects the one before it to have left, with ``stand_ins`` at some gaps."""
-    refill(grid, work.long.factor, work.short.factor, work.filled, work.block)
+    refill(grid, work.long.factor, work.short.factor, work.filled, work.double.block)
     for i in range(len(places)):
         work.filled[places[i]] = stand_ins[i]
-    project(grid, work.filled, work.long.factor, work.short.cross, work.block)
-    gram(work.long.factor, work.long.gram, work.curvature)
+    project(grid, work.filled, work.long.factor, work.short.cross, work.double.block)
+    gram(work.long.factor, work.long.gram, work.square)

@@ -35,7 +35,9 @@ class Watched(Optimiser):
         return np.array([np.inf, 0.0, _GOING])
 
     def advance(self, done: int, count: int, threads: int) -> Array:
-        parts, end = [super().advance(done, 0, threads)], done + count
+        if not count:
+            return super().advance(done, 0, threads)
+        parts, end = [], done + count
         is_reviewed = self.takes_help or self.settings.tol > 0
         while done < end:
             stop = min(self.next_check(done), end) if is_reviewed else end
@@ -80,6 +82,7 @@ class Watched(Optimiser):
     def twin(self, factors: Factors) -> Optimiser:
         """A solver of the same cost at these factors, whose steps go coordinate by coordinate."""
         twin = type(self)(self.problem, self.settings, np.random.default_rng(0), factors, self.data)
+        twin.serve(self)
         for name, array in twin.tuning().items():
             array[...] = self.tuning()[name]
         return twin
@@ -87,7 +90,8 @@ class Watched(Optimiser):
     def _movement(self) -> float:
         """The KKT residual: how far one exact step in each entry moves any component, relative to its own size."""
         twin = self.twin(self.current())
-        twin.steps(twin.gentle, np.empty((1, len(self.traces))))
+        twin.serve(self, may_round=False)
+        twin.run_steps(twin.gentle, np.empty((1, len(self.traces))))
         (weights, bases), (new_weights, new_bases) = normalised(*self.current()), normalised(*twin.current())
         sizes = np.maximum(np.linalg.norm(weights, axis=1), np.linalg.norm(new_weights, axis=1))
         moves = np.linalg.norm(new_weights - weights, axis=1) / np.where(sizes > 0, sizes, 1)
@@ -98,7 +102,7 @@ class Watched(Optimiser):
         found_traces, found = rescue.search(self, _SEARCH_NANOSECONDS + _SEARCH_SHARE * done * self.cost)
         twin = self.twin(found)
         is_retuned = self.retune(twin, traces, found_traces)
-        twin.steps(twin.gentle, after := np.empty((2, len(self.traces))))
+        twin.run_steps(twin.gentle, after := np.empty((2, len(self.traces))))
         gain = 1.0 if is_retuned else 1 - self.merit(after[-1]) / max(self.merit(traces), 1e-300)
         if self._was_moved(gain):
             twin.start_extrapolating()

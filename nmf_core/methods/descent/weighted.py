@@ -1,11 +1,15 @@
 """A sweep over both factors for least squares with a precision for each entry."""
 
 from nmf_core.compiled import helper
-from nmf_core.compiled.weighted import exact_error, pair, products, quick_error
+from nmf_core.compiled.calls import pointed_at
+from nmf_core.compiled.crew import bounds
+from nmf_core.compiled.weighted import exact_error, pair, pair_rows, quick_error, some_products
 from nmf_core.dataset import Array
 from nmf_core.methods.descent.exact import solve_column
-from nmf_core.methods.descent.work import EXACT, MULTIPLICATIVE, Side, Work, add_sparsity, extrapolate, finish
-from nmf_core.model.layouts import Weighted
+from nmf_core.methods.descent.sharing import MOMENTUM, PULL, VIOLATION, Job, share, summed
+from nmf_core.methods.descent.work import EXACT, MULTIPLICATIVE, Desk, Side, Work, add_sparsity, extrapolate, finish
+
+_UPDATE_LONG, _UPDATE_SHORT = range(2)  # the tasks
 
 
 @helper
@@ -54,11 +58,11 @@ def _descend(work: Work, side: Side, start: int, stop: int, pull: float) -> floa
 
 
 @helper
-def improve(work: Work, side: Side, pull: float) -> float:
-    """Update a factor, given its ``grams`` and ``cross``. Returns its squared KKT residual from before."""
-    rank, size, violation = len(side.factor), side.factor.shape[1], 0.0
-    for start in range(0, size, work.slope.shape[1]):
-        stop, worst = min(start + work.slope.shape[1], size), 0.0
+def improve(work: Work, side: Side, first: int, last: int) -> float:
+    """Update some columns, given their ``grams`` and ``cross``. Returns their squared KKT residual from before."""
+    rank, violation, pull = len(side.factor), 0.0, work.team.orders[PULL]
+    for start in range(first, last, work.slope.shape[1]):
+        stop, worst = min(start + work.slope.shape[1], last), 0.0
         if work.rule == MULTIPLICATIVE:
             worst = _multiply(work, side, start, stop)
         else:
@@ -66,27 +70,38 @@ def improve(work: Work, side: Side, pull: float) -> float:
                 worst = max(worst, _descend(work, side, start, stop, pull))
         violation += worst
     if work.rule == EXACT:
-        for i in range(size):
+        for i in range(first, last):
             for k in range(rank):
                 for c in range(rank):
-                    work.curvature[k, c] = side.grams[pair(k, c), i] + side.ridge[k, c]
-            solve_column(work, side, i, i, pull)
+                    work.square[k, c] = side.grams[pair(k, c), i] + side.ridge[k, c]
+            solve_column(side, i, work.square, side.cross[:, i], pull, work.solving, work.free)
     return violation
 
 
-@helper
-def sweep(data: Weighted, work: Work, pull: float, momentum: float, traces: Array) -> None:
+def do_part(job: Job, desk: Desk, task: int, part: int) -> None:
+    data, work = pointed_at(job)
+    team, is_long = work.team, task == _UPDATE_LONG
+    side, other = (work.long, work.short) if is_long else (work.short, work.long)
+    first, last = bounds(part, team.long_parts if is_long else team.short_parts, side.factor.shape[1])
+    some_products(data, is_long, other.factor, other.grams, side.grams, side.cross, len(desk.block), (first, last))
+    team.sums[part, VIOLATION] = improve(work, side, first, last)
+    if is_long:
+        extrapolate(side, first, last, team.orders[MOMENTUM])
+
+
+def sweep(job: Job, traces: Array) -> None:
+    data, work = pointed_at(job)
     violation = 0.0
     for turn in range(2):
         is_long = (turn == 0) != work.short_first
         side, other = (work.long, work.short) if is_long else (work.short, work.long)
+        parts = work.team.long_parts if is_long else work.team.short_parts
         add_sparsity(side, other)
-        products(data, is_long, other.factor, other.grams, side.grams, side.cross, len(work.block))
-        violation += improve(work, side, pull)
-        if is_long:
-            extrapolate(work.long, 0, work.long.factor.shape[1], momentum)
+        pair_rows(other.factor, other.grams)
+        share(job, _UPDATE_LONG if is_long else _UPDATE_SHORT, parts)
+        violation += summed(work.team.sums, VIOLATION, parts)
     last = work.long if work.short_first else work.short
     error = quick_error(data, last.factor, last.grams, last.cross)
     if error < 0:
-        error = exact_error(data, work.long.factor, work.short.factor, work.block)
+        error = exact_error(data, work.long.factor, work.short.factor, work.double.block)
     finish(work, error, error / data.observed, violation / data.energy, traces)

@@ -7,11 +7,13 @@ for the terms in C and ``d``.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nmf_core.compiled import helper
 from nmf_core.compiled.blocks import clear, copy, dot, scale, total
 from nmf_core.dataset import Array
+from nmf_core.methods.descent.precision import IS_BEST_ROUNDED, OF_COST, ROUNDING, WAS_SINGLE, review
+from nmf_core.model.layouts import Grid
 
 #: The rules of a half-step. ``EXACT`` solves for all components at once, which no likeness among them slows.
 MULTIPLICATIVE, COORDINATE, EXACT = range(3)
@@ -26,7 +28,7 @@ class Side(NamedTuple):
 
     factor: Array  # (rank, size)
     gram: Array  # factor @ factor.T
-    cross: Array  # the other factor times the data; for the long side, one block's worth
+    cross: Array  # the other factor times the data; empty where only a block's worth is needed at a time
     held: int  # the first rows, which never change
     sparsity: float  # the weight of Σ_k ‖this_k‖₁ ‖other_k‖₂
     ridge: Array
@@ -35,6 +37,31 @@ class Side(NamedTuple):
     previous: Array  # the last update before extrapolation; empty without extrapolation
     errors: Array  # scratch, (size,)
     grams: Array  # with a precision for each entry, C for each column; else empty
+
+
+class Desk(NamedTuple):
+    """The operands of the products, all in single or all in double precision."""
+
+    grid: Grid
+    short: Array  # a copy of the short factor
+    curvature: Array  # a copy of ``Work.curvature``
+    columns: Array  # scratch for some columns of a factor, (rank, a block's height)
+    block: Array  # scratch for as many rows of the data
+
+
+class Team(NamedTuple):
+    """What the threads of a run share; see :mod:`sharing`."""
+
+    board: Array
+    orders: Array  # the present task, its pull and its momentum
+    long_parts: int  # into which each factor's columns are divided
+    short_parts: int
+    sums: Array  # (parts, 2 or more): each part's KKT residual, objective and the like
+    crosses: Array  # (parts, rank, width): each part's share of the short side's ``cross``
+    grams: Array  # (parts, rank, rank): and of a Gram matrix
+    sweep: Any  # the addresses of the layout's ``sweep``, and of its ``do_part`` in each precision
+    do_double: Any
+    do_single: Any
 
 
 class Work(NamedTuple):
@@ -49,11 +76,19 @@ class Work(NamedTuple):
     floor: float
     short_first: bool
     curvature: Array
+    totals: Array  # for counts, the sum of each row of the other factor
+    turned: Array  # for sparse counts under the multiplicative rule, the other factor as (size, rank); else empty
+    precision: Array  # see :mod:`precision`
+    is_primed: Array  # (1,): whether the last sweep has left the products that the next begins with
+    team: Team
+    double: Desk  # Each thread has its own of all scratch from here on.
+    single: Desk
     slope: Array
-    block: Array
-    solving: Array  # scratch for the exact rule, (rank + 2, rank)
+    products: Array  # a block's worth of the long side's ``cross``
+    square: Array  # (rank, rank)
+    solving: Array  # for the exact rule, (rank + 2, rank)
     free: Array  # likewise, (rank,) indices
-    means: Array  # scratch for counts, (2, the longer side)
+    means: Array  # for counts, (2, the longer side)
 
 
 @helper
@@ -130,7 +165,13 @@ def accelerate(work: Work, momentum: Momentum, traces: Array) -> None:
     A sweep may overshoot, so the run shows the best factors so far, and their traces.
     """
     length, ceiling, last = momentum.numbers[LENGTH], momentum.numbers[CEILING], momentum.numbers[LAST_COST]
-    if traces[COST] <= momentum.best_traces[COST]:
+    state, energy = work.precision, work.double.grid.energy
+    # Rounding may have flattered the best cost, and must not keep a true improvement from replacing it.
+    was_single = state[WAS_SINGLE]
+    doubt = ROUNDING * energy if state[IS_BEST_ROUNDED] and not was_single else 0.0
+    review(state, OF_COST, traces[COST] / energy)
+    if traces[COST] <= momentum.best_traces[COST] + doubt:
+        state[IS_BEST_ROUNDED] = was_single
         copy(work.long.factor, momentum.best_long)
         copy(work.short.factor, momentum.best_short)
         for i in range(len(traces)):

@@ -72,7 +72,7 @@ def is_enough(entries: Array, variances: Array, tol: float) -> bool:
     for fails in (lambda series: rhat(series) > most_rhat, lambda series: ess(series) < least_ess):
         failures = 0
         for start in range(0, len(entries), 10):
-            failures += fails(entries[start : start + 10]).sum()
+            failures += int(fails(entries[start : start + 10]).sum())
             if failures > max(allowed, 0):
                 return False
         if fails(variances[None])[0]:

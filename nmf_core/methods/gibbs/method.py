@@ -113,7 +113,7 @@ class Gibbs(Solver):
         problem, grid, rank, noise = self.problem, self.problem.grid, self.settings.rank, self.problem.model.noise
         gaps = np.diff(grid.starts), np.bincount(grid.columns, minlength=grid.width)
         firsts, holds = problem.sides(*self.first_state(index, rng)), problem.sides(0, self.held)
-        long, short = map(self._factor, firsts, rates, holds, gaps)
+        long, short = map(self._factor, firsts, rates, holds, gaps, strict=True)
         return Chain(
             long=long,
             short=short,
@@ -128,7 +128,7 @@ class Gibbs(Solver):
             mix=self.mix,
             gains=np.zeros(self.mix.shape),
             square=np.zeros((rank, rank)),
-            block=problem.new_block(rank),
+            block=aligned(problem.block_height(rank, is_for_sampler=True), grid.values.shape[1]),
             bounds=new_bounds(self.limits, rank, self.held, problem.model.is_counts),
         )
 

@@ -1,7 +1,6 @@
 """PNG, JPEG and the other everyday pictures, in their own values: upright, with transparency over white."""
 
 import io
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -59,8 +58,7 @@ def _open(file: File) -> Any:
     from PIL import Image
 
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return Image.open(io.BytesIO(file.read()), formats=["PNG", "JPEG", "PPM", "BMP", "WEBP", "GIF", "AVIF"])
+        return Image.open(io.BytesIO(file.read()), formats=["PNG", "JPEG", "PPM", "BMP", "WEBP", "GIF", "AVIF"])
     except Image.DecompressionBombError as error:
         raise InputError("The image is beyond the limit on pixels. Crop or reduce it first.") from error
 

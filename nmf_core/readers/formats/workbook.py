@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -82,8 +81,7 @@ def _sheets(file: File, decimal: str | None) -> Iterator[tuple[str, Cells]]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
         for about in book.sheets_metadata:
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name)
             if about.visible != SheetVisibleEnum.Visible or not sheet.height:
                 continue
             typed = [cell for row in islice(sheet.iter_rows(), 200) for cell in row if isinstance(cell, str)]

@@ -1,7 +1,6 @@
 """XAS Data Interchange: an X-ray absorption spectrum, beside the detector readings that it comes from."""
 
 import re
-import warnings
 
 import numpy as np
 
@@ -20,8 +19,9 @@ def _read(file: File, options: Options) -> list[Dataset]:
         text = stream.read().lstrip("\ufeff")
     limits.check_entries(len(text) // 4, "The table")  # A number takes more than four characters.
     declared = re.findall(r"(?im)^#\s*Column\.(\d+)\s*:[ \t]*(\S+)[ \t]*([^\s|]*)", text)
-    with warnings.catch_warnings(action="error"):
-        table = np.loadtxt(text.splitlines(), ndmin=2)
+    if not re.search(r"(?m)^[ \t]*[^#\s]", text):
+        raise Damaged("it has no rows of numbers")
+    table = np.loadtxt(text.splitlines(), ndmin=2)
     titles = {int(number) - 1: (name, unit) for number, name, unit in declared}
     if 0 not in titles or max(titles) >= table.shape[1]:
         raise Damaged("its header and its columns disagree")

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from nmf_core import limits
 from nmf_core.dataset import Array
 from nmf_core.readers.options import DECIMALS, Ambiguous
 
-T = TypeVar("T")
 SATURATED = "OVER|(?i:ovrflw|ovfl?|overflow)"
 MISSING = (
     r"^(" + SATURATED + r"|NA|na|(?i:[+-]?(nan|inf|infinity)|n/a|n\.a\.|null)|-{1,2}|—|\?|#[A-Z/0]+[!?]|#N/A|#NV)$"
@@ -88,7 +87,7 @@ def spell(value: float) -> str:
     return "" if value != value else repr(float(value)).removesuffix(".0")
 
 
-def parse(batches: Callable[[], Iterable[T]], split: Callable[[T], tuple[Any, Array]], decimal: str | None) -> Cells:
+def parse[T](batches: Callable[[], Iterable[T]], split: Callable[[T], tuple[Any, Array]], decimal: str | None) -> Cells:
     """Parse batches that ``split`` turns into an Arrow array of cells and the number of them in each row."""
     values = bytearray()  # It grows in place, where joining arrays would double the memory.
     starts, reach, word_at, words = [np.zeros(1, int)], [], [], []
@@ -110,7 +109,7 @@ def parse(batches: Callable[[], Iterable[T]], split: Callable[[T], tuple[Any, Ar
     )
 
 
-def _texts(batches: Callable[[], Iterable[T]], split: Callable[[T], tuple[Any, Array]], places: Array) -> list[str]:
+def _texts[T](batches: Callable[[], Iterable[T]], split: Callable[[T], tuple[Any, Array]], places: Array) -> list[str]:
     """Few numbers are names, so reading those again costs less than keeping every cell's text."""
     texts: list[str] = []
     start = 0
@@ -123,7 +122,7 @@ def _texts(batches: Callable[[], Iterable[T]], split: Callable[[T], tuple[Any, A
     return texts
 
 
-def _in_threads(work: Callable[[T], Cells], batches: Iterable[T]) -> Iterator[Cells]:
+def _in_threads[T](work: Callable[[T], Cells], batches: Iterable[T]) -> Iterator[Cells]:
     """``map``, working a few batches ahead. Arrow releases the GIL."""
     pending: deque[Future[Cells]] = deque()
     batches = iter(batches)

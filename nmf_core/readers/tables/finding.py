@@ -42,7 +42,7 @@ class Table:
         written = [next(numbers) if is_there else "" for is_there in has_cell]
         return [words.get(row) or number for row, number in enumerate(written)]
 
-    def rows(self, kept: Array) -> "Table":
+    def rows(self, kept: Array) -> Table:
         """The table of these ascending rows."""
         place = {row: new for new, row in enumerate(kept.tolist())} if self.words else {}
         words = {c: {place[r]: word for r, word in own.items() if r in place} for c, own in self.words.items()}

@@ -33,7 +33,7 @@ class Template:
     columns: list[int]
 
     @classmethod
-    def of(cls, file: File, dialect: Dialect, table: Table, part: Dataset) -> "Template | None":
+    def of(cls, file: File, dialect: Dialect, table: Table, part: Dataset) -> Template | None:
         first, last = int(table.lines[0]) - 1, int(table.lines[-1])
         if "plain columns" not in part.source or file.size > _LARGEST or last - first != part.matrix.shape[1]:
             return None

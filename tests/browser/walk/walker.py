@@ -130,7 +130,7 @@ class Walk:
             try:
                 element = self.tab.page.locator(f"[data-walk='{control['place']}']")
                 wanted = getattr(actions, control["kind"])(self, element, control)
-            except (Missed, IndexError):
+            except Missed, IndexError:
                 wanted, self.missed = None, self.missed + (taps == 1)
             self.tab.page.set_default_timeout(self.tab.patience * 1000)
         if taps > 1:  # send whatever is still typed, and close what is still open

@@ -51,7 +51,7 @@ def test_textbook_gibbs_on_clean_data_is_not_converged():
 def test_a_short_run_is_still_mixing_and_can_go_on():
     run = nmf.fit(synthetic.toy(), 3, "gibbs", max_iter=60)
     assert run.posterior().status == "mixing"
-    assert "more sweeps" in run.posterior().verdict
+    assert "more steps" in run.posterior().verdict
     assert run.extend(10_000).proceed().posterior().converged
 
 

@@ -3,15 +3,16 @@
 numba would compile a copy of the whole sweep into each caller, which takes up to half a minute for each layout.
 """
 
-import inspect
-
 import numba
 import numpy as np
 from numba.extending import intrinsic
 
+from nmf_core.compiled.caching import dispatcher
+from nmf_core.compiled.products import link
 from nmf_core.methods.gibbs import sampling
 
-_KERNEL = inspect.getclosurevars(sampling.sample).nonlocals["compiled"]
+link()
+_KERNEL = dispatcher(sampling.sample.__wrapped__, is_for_python=True)
 
 
 @intrinsic

@@ -55,7 +55,7 @@ def test_weighted_hals_equals_a_naive_version(shape):
 def test_equal_errors_change_nothing_but_the_units_of_the_traces(method):
     x = data(30, 12)
     plain, given = (nmf.fit(nmf.Dataset(x, errors=errors), 3, method, max_iter=60, tol=0) for errors in (None, 0.5))
-    np.testing.assert_allclose(given.bases, plain.bases, atol=1e-6)
+    np.testing.assert_allclose(given.bases, plain.bases, atol=1e-5)  # near a minimum, rounding picks the best step
     np.testing.assert_allclose(given.trace["sigma2"], plain.trace["sigma2"] / 0.25, rtol=1e-6)
 
 

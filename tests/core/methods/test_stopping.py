@@ -25,7 +25,7 @@ def test_mu_says_when_it_falls_short_and_hals_finishes_it(case):
     x, rank = BADLY_SCALED[case]()
     run = nmf.fit(x, rank)
     assert run.falls_short
-    assert "HALS soon finds a cost" in run.stop_reason
+    assert "(HALS) soon finds a cost" in run.stop_reason
     np.testing.assert_array_equal(run.bases, nmf.fit(x, rank, tol=0, max_iter=run.steps).bases)
     finished = run.finish()
     assert finished.converged

@@ -61,7 +61,7 @@ def test_file_names_in_other_encodings(tmp_path):
     try:
         for name in (b"gr\xf6\xdfe1.csv", b"gr\xf6\xdfe2.csv"):
             (tmp_path / os.fsdecode(name)).write_text(line)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         pytest.skip("this file system takes only Unicode names")
     assert "größe2" in nmf.export.weights_csv(nmf.fit(read(tmp_path), 1, max_iter=2)).decode()
 

@@ -1,0 +1,122 @@
+"""NMF as a scikit-learn transformer. Only this module needs scikit-learn."""
+
+from inspect import Parameter, Signature
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from nmf_core.dataset import Array, as_matrix
+from nmf_core.errors import InputError
+from nmf_core.methods import registry
+from nmf_core.model.problem import mostly_negative
+from nmf_core.run import fit
+from nmf_core.tuning import scores
+
+try:
+    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+    from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
+except ImportError as error:
+    raise ImportError("nmf_core.estimator needs scikit-learn 1.6 or newer: pip install scikit-learn") from error
+
+#: Every parameter after ``n_components``, with its default.
+_DEFAULTS = {name: option.default for name, option in registry.options().items() if name not in ("rank", "seed")}
+_DEFAULTS |= {"method": "hals", "random_state": None, "keep_run": False, "progress": False}
+#: What takes the place of those of scikit-learn's parameters that this class lacks.
+_INSTEAD = {
+    "solver": 'method="hals" for "cd", or method="mu"',
+    "beta_loss": 'loss="squared" or loss="kl"',
+    "alpha_W": "weights_sparsity",
+    "alpha_H": "bases_sparsity",
+    "l1_ratio": "weights_sparsity and bases_sparsity",
+    "verbose": "progress",
+    "seed": "random_state",
+    "rank": "n_components",
+}
+
+
+class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """``X ≈ transform(X) @ components_``, both non-negative. NaN in X is missing, and slight negatives are fitted.
+
+    Args:
+        n_components: the rank. By default, the smaller side of X.
+        random_state: a seed or a ``RandomState``. None is seed 0, so a fit always repeats.
+        keep_run: keep the whole :class:`nmf_core.Run`, and with it the training data, as ``run_``.
+        **options: any of :func:`nmf_core.fit`, such as ``max_iter``, ``tol`` and ``method``, which here is "hals".
+
+    Attributes:
+        components_: (n_components, n_features): the bases, each of unit length.
+        n_components_, n_iter_, converged_: the rank, the steps taken, and whether the run converged.
+        reconstruction_err_: ‖X − WH‖, or for counts √(2 × the divergence), as in scikit-learn.
+    """
+
+    def __init__(self, n_components: int | str | None = "auto", **options: Any) -> None:
+        for name in options.keys() - _DEFAULTS:
+            raise TypeError(f"NMF has no parameter {name!r}. Use {_INSTEAD.get(name, 'an option of nmf_core.fit')}.")
+        self.n_components = n_components
+        for name, value in (_DEFAULTS | options).items():
+            setattr(self, name, value)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.positive_only = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        numbers = [np.float64, np.float32]
+        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=numbers, ensure_all_finite="allow-nan")
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the bases from X, (n_samples, n_features). ``y`` is not used."""
+        matrix, options = as_matrix(self._validated(X, reset=True), "The data"), self.get_params(deep=False)
+        if mostly_negative(matrix):
+            raise InputError("Negative values in data make up about half of it, or more. Do not centre X before NMF.")
+        rank, state, keep_run = (options.pop(name) for name in ("n_components", "random_state", "keep_run"))
+        seed = (
+            state if isinstance(state, Integral) else 0 if state is None else check_random_state(state).randint(2**31)
+        )
+        options["init"] = "auto" if options["init"] is None else options["init"]
+        run = fit(matrix, min(matrix.shape) if rank in (None, "auto") else rank, seed=seed, **options)
+        self.components_, self.n_components_, self._projection = run.bases, run.settings.rank, run.projection()
+        self.n_iter_, self.converged_, self.run_ = run.steps, run.converged, run if keep_run else None
+        misfit = run.problem.error(*run.solver.estimate(run.working_traces, finished=True))
+        self.reconstruction_err_ = float(np.sqrt(max(misfit, 0)) * (1 if run.model.is_counts else run.problem.scale))
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """(n_samples, n_components): each sample's best weights on the bases."""
+        check_is_fitted(self)
+        X = self._validated(X, reset=False)
+        return self._projection.weights(X).astype(X.dtype, copy=False)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """(n_samples, n_features): the samples that these weights stand for."""
+        check_is_fitted(self)
+        return check_array(X, accept_sparse=True) @ self.components_
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Minus the relative error, in percent, on a tenth of X's entries, whose weights come from the other entries.
+
+        The error on entries that were used always favours more components. This one does not, so a search can use it.
+        """
+        check_is_fitted(self)
+        matrix = as_matrix(self._validated(X, reset=False), "The data")
+        is_hidden = scores.hidden_entries(matrix.shape)
+        is_hidden.flat[0] |= not is_hidden.any()
+        weights = self._projection.weights(np.where(is_hidden, np.nan, matrix))
+        return -scores.error(matrix, scores.Factors(weights, self.components_), among=is_hidden)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+
+# scikit-learn reads an estimator's parameters from this signature, and ours are declared once, in the registry.
+NMF.__init__.__signature__ = Signature(  # type: ignore[attr-defined]
+    [
+        Parameter("self", Parameter.POSITIONAL_OR_KEYWORD),
+        Parameter("n_components", Parameter.POSITIONAL_OR_KEYWORD, default="auto"),
+        *(Parameter(name, Parameter.KEYWORD_ONLY, default=default) for name, default in _DEFAULTS.items()),
+    ]
+)

@@ -1,0 +1,62 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import decomposition
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import nmf_core as nmf
+from nmf_core.estimator import NMF
+from tests.core.cases import data
+
+
+@parametrize_with_checks([NMF(max_iter=50), NMF(2, method="mu", loss="kl", max_iter=50)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [({}, {}), ({"loss": "kl"}, {"solver": "mu", "beta_loss": 1})])
+def test_it_fits_as_well_as_scikit_learns(ours, theirs):
+    model, peer = NMF(3, **ours), decomposition.NMF(3, max_iter=5000, tol=1e-9, **theirs)
+    rebuilt, peers = (own.inverse_transform(own.fit_transform(data())) for own in (model, peer))
+    assert model.reconstruction_err_ == pytest.approx(peer.reconstruction_err_, rel=0.01)
+    np.testing.assert_allclose(rebuilt, peers, atol=0.05)
+
+
+def test_a_search_by_its_score_finds_the_true_rank():
+    matrix = nmf.example("toy", rank=4, samples=60, noise=0.5).matrix
+    search = GridSearchCV(NMF(max_iter=100), {"n_components": [2, 4, 12], "method": ["hals", "icm"]}, cv=3)
+    assert search.fit(matrix).best_params_["n_components"] == 4
+
+
+def test_in_a_pipeline_it_tells_digits_apart():
+    digits = nmf.example("digits")
+    pipeline = make_pipeline(NMF(16, max_iter=50, random_state=1), KNeighborsClassifier())
+    assert cross_val_score(pipeline, digits.matrix, *digits.labels.values(), cv=3).mean() > 0.85
+
+
+def test_it_keeps_names_and_no_training_data_unless_asked():
+    frame = pd.DataFrame(data(2000, 30)).add_prefix("x")
+    model = NMF(2, max_iter=5).set_output(transform="pandas")
+    assert list(model.fit_transform(frame)) == ["nmf0", "nmf1"]
+    assert len(pickle.dumps(model)) < 5000
+    assert NMF(2, max_iter=5, keep_run=True).fit(frame).run_.steps == 5
+
+
+def test_a_parameter_that_only_scikit_learn_has_names_ours():
+    with pytest.raises(TypeError, match='loss="kl"'):
+        NMF(beta_loss="kullback-leibler")
+
+
+def test_scikit_learn_is_optional():
+    code = (
+        "import sys; sys.modules['sklearn'] = None; import nmf_core, nmf_ui; print('fine'); import nmf_core.estimator"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout, "pip install scikit-learn" in done.stderr) == ("fine\n", True)
