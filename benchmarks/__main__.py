@@ -6,6 +6,7 @@ import sys
 
 NAMES = (
     "solvers",
+    "draws",
     "noise",
     "sampling",
     "calibration",

@@ -43,22 +43,26 @@ def delay(tab: Tab, act: Callable[[], Any], when: str = "true", last: bool = Fal
     return float(tab.page.evaluate(f"drawn.{'findLast' if last else 'find'}(([, steps]) => {when})[0] - acted")) / 1000
 
 
+def _start(browser: Any, cache: str, label: str) -> None:
+    began, times = time.perf_counter(), []
+    with serve(NUMBA_CACHE_DIR=cache) as server:
+        tab = Tab(browser, server.url)
+        for words in ("Play", "This is the start"):
+            tab.page.wait_for_function(_SHOWN, arg=words, polling=50)
+            times.append(time.perf_counter() - began)
+        tab.choose("Bayesian NMF (Gibbs)")
+        for words in ("Noise variance", "This is the start"):
+            tab.page.wait_for_function(_SHOWN, arg=words, polling=100)
+        painted, first, last = map(duration, [*times, time.perf_counter() - began])
+        row(f"From the command, {label}", f"first paint {painted}; MU ready {first}; Gibbs ready {last}")
+        tab.page.wait_for_timeout(3000)  # the last small kernels reach the cache
+        tab.context.close()
+
+
 def _starts(browser: Any) -> None:
     with tempfile.TemporaryDirectory() as cache:
         for label in ("very first start", "later starts"):
-            began = time.perf_counter()
-            with serve(NUMBA_CACHE_DIR=cache) as server:
-                tab = Tab(browser, f"{server.url}/fit?data=faces&method=gibbs")
-                tab.page.wait_for_function(_SHOWN, arg="Play", polling=20)
-                painted = time.perf_counter() - began
-                tab.page.wait_for_function(_SHOWN, arg="This is the start", polling=100)
-                row(
-                    f"Command to first paint, {label}",
-                    duration(painted),
-                    f"all solvers ready at {duration(time.perf_counter() - began)}",
-                )
-                tab.page.wait_for_timeout(3000)  # the last small kernels reach the cache
-                tab.context.close()
+            _start(browser, cache, label)
 
 
 def _live(browser: Any, url: str) -> None:

@@ -102,7 +102,9 @@ async def visit(server: Server, query: str, cookie: str = "", page: str = "fit")
 
 
 def _experiment(index: int) -> tuple[str, str]:
-    return list(nmf.EXAMPLES)[index % len(nmf.EXAMPLES)], ("mu", "gibbs")[index % 2]
+    """Half stay on the first screen, and the others spread over the built-in sets and both main methods."""
+    names = list(nmf.EXAMPLES)
+    return (names[index // 2 % len(names)], ("mu", "gibbs")[index // 2 % 2]) if index % 2 else (names[0], "mu")
 
 
 async def _student(server: Server, index: int, limit: int) -> dict[str, Any]:
@@ -123,7 +125,7 @@ async def _student(server: Server, index: int, limit: int) -> dict[str, Any]:
 def _equals_alone(index: int, result: dict[str, Any], limit: int) -> bool:
     name, method = _experiment(index)
     run = nmf.fit(nmf.example(name), nmf.EXAMPLES[name].rank, method, seed=result["seed"], max_iter=limit)
-    alone = json.loads(to_json(components.bases(run.data, run.bases.astype(np.float32), aspect=1.25)))
+    alone = json.loads(to_json(components.bases(run.data, run.bases.astype(np.float32), aspect=1.0)))
     return run.steps == result["last"]["steps"] and alone["data"][0] == result["last"]["figures"]["bases"]["data"][0]
 
 

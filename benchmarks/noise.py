@@ -19,6 +19,8 @@ def _step(data: Any, rank: int, method: str, **options: Any) -> float:
     """Seconds for a step, or for a textbook sweep of one chain."""
     options |= {"chains": 1, "moves": "textbook"} if method == "gibbs" else {}
     runs = [nmf.start(data, rank, method, tol=0, **options).advance(2) for _ in range(3)]
+    for run in runs:
+        run.threads = 1
     return best_of(lambda: runs.pop().advance(_STEPS))[0] / _STEPS
 
 
@@ -27,7 +29,7 @@ def _poisson(rng: np.random.Generator) -> None:
     for level in (0.01, 0.1, 1.0):
         counts = rng.poisson(level * means).astype(float)
         seconds, non_zero = _step(counts, 5, "gibbs", loss="kl"), np.count_nonzero(counts)
-        what = f"Poisson sweep, 2,000 × 1,000, rank 5, {non_zero:,} non-zero"
+        what = f"Poisson step of Gibbs, 2,000 × 1,000, rank 5, {non_zero:,} non-zero"
         row(what, duration(seconds), f"{1e9 * seconds / non_zero:.0f} ns each")
 
 

@@ -24,7 +24,7 @@ def _converge(label: str, cases: list[tuple[Any, int]]) -> None:
     outcome = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
     if len(runs) == 1:
         found = runs[0].posterior().diagnostics
-        outcome = f"{states[0]} at {runs[0].steps:,} sweeps, R-hat {found.rhat:.3f}, ESS {found.ess:.0f}"
+        outcome = f"{states[0]} at {runs[0].steps:,} steps, R-hat {found.rhat:.3f}, ESS {found.ess:.0f}"
     row(
         f"Gibbs to its end, {label}: {outcome}",
         duration(float(np.median(times))) + f" (worst {duration(max(times))})" * (len(runs) > 1),

@@ -1,8 +1,10 @@
 """A second core, ten times the data, and each finished feature on a small and a large input."""
 
 import io
+import pickle
 import tracemalloc
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +12,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import nmf_core as nmf
+import nmf_ui
 from benchmarks.problems import available, problem
 from benchmarks.timing import best_of, duration, row, timed, versus
 from nmf_core import export, prepare
 from nmf_core.dataset import Array
+from nmf_core.estimator import NMF
 from nmf_core.examples import synthetic
 
 
@@ -31,6 +35,24 @@ def _second_core(name: str) -> None:
     (two, first), (one, second) = (timed(partial(nmf.RankScan(matrix, range(1, 7)).run, threads)) for threads in (2, 1))
     same = [s.held_out for s in first.scores] == [s.held_out for s in second.scores]
     versus(f"Rank scan on two cores, {name}, identical: {same}", two, "one core", one)
+
+
+def _optimisers_on_two_cores(name: str) -> None:
+    for method in ("mu", "hals"):
+        runs = [nmf.start(*problem(name), method, tol=0) for _ in range(2)]
+        runs[0].threads, runs[1].threads = 2, 1
+        two, one = best_of(*(partial(run.advance, 30) for run in runs))
+        same = np.array_equal(runs[0].bases, runs[1].bases)
+        versus(f"30 steps of `{method}` on two cores, {name}, identical: {same}", two, "one core", one)
+
+
+def _estimate() -> None:
+    """Pauses and Ctrl-C wait for as many steps as this estimate says will fit in a moment."""
+    run = nmf.start(synthetic.toy(3, 1_000_000, 2).matrix, 3, "gibbs")
+    run.threads, expected = 1, run.solver.cost / 1e9
+    seconds = timed(partial(run.advance, 2))[0] / 2
+    what = "An early step of four chains on one core, 3 × 1,000,000, rank 3"
+    row(what, duration(seconds), f"its own estimate {duration(expected)}", seconds / expected)
 
 
 def _step_and_memory(matrix: Array, method: str) -> tuple[float, int]:
@@ -51,13 +73,20 @@ def _features(label: str, data: nmf.Dataset) -> None:
         "baseline": partial(prepare.remove_baseline, data),
         "`hals`": partial(nmf.fit, data, 4, "hals"),
         "`minvol`": partial(nmf.fit, data, 4, "minvol"),
-        "300 sweeps": partial(run.advance, 300),
+        "`hals` with closure": partial(nmf.fit, data, 4, "hals", closure=True, max_iter=200),
+        "`hals` with errors": partial(nmf.fit, replace(data, errors=1 + np.abs(data.matrix)), 4, "hals", max_iter=200),
+        "the estimator": partial(NMF(4).fit_transform, data.matrix),
+        "300 Gibbs steps": partial(run.advance, 300),
         "alignment": run.posterior,
         "diagnostics": lambda: run.posterior().verdict,
         "bands": lambda: run.posterior().ambiguity(),
         "residual check": run.check_residuals,
+        "`transform`": lambda: run.transform(data),
+        "the plot": partial(nmf_ui.plot, run),
+        "pickling": partial(pickle.dumps, run),
         "saving": partial(run.save, saved),
         "loading": partial(nmf.load, saved),
+        "script": partial(export.script, run),
         "CSV": lambda: export.bands_csv(run.posterior(), "weights"),
         "NetCDF": lambda: export.draws_netcdf(run.posterior()),
     }
@@ -68,6 +97,9 @@ def main() -> None:
     threadpool_limits(1)
     for name in available("peaks", "Samson"):
         _second_core(name)
+    for name in available("ORL"):
+        _optimisers_on_two_cores(name)
+    _estimate()
     for method in ("mu", "gibbs"):
         for small, large in (
             ((500, 1000), (5000, 1000)),

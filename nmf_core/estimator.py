@@ -9,7 +9,7 @@ import numpy as np
 from nmf_core.dataset import Array, as_matrix
 from nmf_core.errors import InputError
 from nmf_core.methods import registry
-from nmf_core.model.problem import mostly_negative
+from nmf_core.model.survey import mostly_negative
 from nmf_core.run import fit
 from nmf_core.tuning import scores
 

@@ -9,7 +9,7 @@ import numpy as np
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.matching import match
-from nmf_core.model.problem import slabs
+from nmf_core.model.memory import slabs
 
 
 @dataclass(frozen=True)

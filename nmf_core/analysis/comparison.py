@@ -3,7 +3,7 @@
 import numpy as np
 
 from nmf_core.dataset import Array
-from nmf_core.model.problem import slabs
+from nmf_core.model.memory import slabs
 
 
 def relative_error(matrix: Array, weights: Array, bases: Array) -> float:

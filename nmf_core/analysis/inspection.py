@@ -4,7 +4,8 @@ import numpy as np
 
 from nmf_core.dataset import Array
 from nmf_core.model import Model
-from nmf_core.model.problem import deviance, slabs
+from nmf_core.model.memory import slabs
+from nmf_core.model.problem import deviance
 
 _PROMINENT = 0.08  # of a basis's height: a lower bump is more likely noise than a band
 

@@ -19,8 +19,9 @@ from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import leading_singular
 from nmf_core.model import Model
 from nmf_core.model.counts import are_whole
+from nmf_core.model.memory import slabs
 from nmf_core.model.options import OF_AMOUNTS
-from nmf_core.model.problem import Problem, deviance, slabs
+from nmf_core.model.problem import Problem, deviance
 from nmf_core.naming import used_references
 from nmf_core.options import MAX_RANK
 from nmf_core.threads import cores, spread

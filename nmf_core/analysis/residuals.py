@@ -15,7 +15,7 @@ from nmf_core.dataset import Array
 from nmf_core.loop import Loop
 from nmf_core.model import Model
 from nmf_core.model.counts import scatter_as_counts, spread_evenly
-from nmf_core.model.problem import slabs
+from nmf_core.model.memory import slabs
 from nmf_core.model.spikes import find_spikes
 
 _LINES, _LENGTH = 300, 1200  # of the shorter and the longer side: what the tests look at

@@ -1,15 +1,21 @@
 """Random draws for compiled code. ``state`` is the four words of NumPy's SFC64 generator.
 
-Calling NumPy's generator from compiled code costs more than the rest of a Gibbs draw, so its stream is
-stepped here. Every rejection loop tests for "not rejected", so a NaN ends it instead of spinning.
+Its stream is stepped here, since numba's own normal draws take three times as long (``benchmarks/draws.py``). Gamma and
+binomial draws are numba's. Every rejection loop tests for "not rejected", so a NaN ends it instead of spinning.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
+from numba import types
+from numba.extending import overload
+from numba.np.random.distributions import random_binomial, random_standard_gamma
+from numba.np.random.generator_core import next_double, next_uint64
 
 from nmf_core.compiled import helper, inlined
+from nmf_core.compiled.caching import OPTIONS
 from nmf_core.dataset import Array
 
 _TAIL = 3.6541528853610088  # where a ziggurat of 256 layers ends (Marsaglia & Tsang 2000)
@@ -43,6 +49,48 @@ def _step(a: Any, b: Any, c: Any, count: Any) -> tuple[Any, Any, Any, Any, Any]:
 def bits(state: Array) -> Any:
     result, state[0], state[1], state[2], state[3] = _step(state[0], state[1], state[2], state[3])
     return result
+
+
+_JIT: Any = OPTIONS | {"forceinline": True}
+
+
+@overload(next_uint64, jit_options=_JIT)
+def _next_word(source: Any) -> Any:
+    """This and the next let numba's own distributions draw from a ``state``, just as NumPy's would."""
+
+    def draw(source: Any) -> Any:
+        return bits(source)
+
+    return draw if isinstance(source, types.Array) else None
+
+
+@overload(next_double, jit_options=_JIT)
+def _next_double(source: Any) -> Any:
+    def draw(source: Any) -> Any:
+        return np.int64(bits(source) >> np.uint64(11)) * 2.0**-53
+
+    return draw if isinstance(source, types.Array) else None
+
+
+def _numpys(name: str, compiled: Callable[..., Any]) -> Any:
+    """``(state, *parameters)`` draws by NumPy's method of that name, or in compiled code by numba's copy of it."""
+
+    def draw(state: Array, *parameters: Any) -> Any:
+        source = np.random.SFC64()
+        source.state = cast(Any, source.state | {"state": {"state": state}})
+        found = getattr(np.random.Generator(source), name)(*parameters)
+        state[:] = source.state["state"]["state"]
+        return found
+
+    overload(draw, jit_options=cast(Any, OPTIONS), strict=False)(lambda *_: compiled)
+    return draw
+
+
+#: ``gamma(state, shape)``, of scale one, and ``binomial(state, count, chance)``. A NaN would make these two spin.
+gamma = _numpys("standard_gamma", lambda state, shape: random_standard_gamma(state, shape if shape > 0 else 0.0))
+binomial = _numpys(
+    "binomial", lambda state, count, chance: int(random_binomial(state, count, min(chance, 1.0) if chance > 0 else 0.0))
+)
 
 
 @inlined
@@ -134,41 +182,6 @@ def positive_normals(state: Array, means: Array, out: Array) -> None:
     for i in range(len(out)):
         if out[i] < 0:
             out[i] = positive_normal(state, means[i])
-
-
-@helper
-def gamma(state: Array, shape: float) -> float:
-    """Gamma(shape, 1) (Marsaglia & Tsang 2000)."""
-    boost = 1.0 if shape >= 1 else math.exp(-exponential(state) / shape)
-    d = (shape if shape >= 1 else shape + 1) - 1 / 3
-    while True:
-        z = normal(state)
-        v = (1 + z / math.sqrt(9 * d)) ** 3
-        if not v <= 0 and not -exponential(state) > 0.5 * z * z + d * (1 - v + math.log(v)):
-            return d * v * boost
-
-
-@helper
-def binomial(state: Array, count: int, chance: float) -> int:
-    """Exact for any count, in a time that grows with its logarithm (Devroye 1986, chapter X.4).
-
-    A binomial counts the uniform draws below ``chance``. Their middle one is a beta draw, and settles half of them.
-    """
-    below = 0
-    while count * min(chance, 1 - chance) > 25:
-        rank = (count + 1) // 2
-        first = gamma(state, float(rank))
-        middle = first / (first + gamma(state, float(count + 1 - rank)))
-        if middle < chance:
-            below, count, chance = below + rank, count - rank, (chance - middle) / (1 - middle)
-        else:
-            count, chance = rank - 1, chance / middle
-    rare = max(min(chance, 1 - chance), 0.0)  # the rest by inversion, counting the rarer outcome
-    mass, odds, left, found = math.exp(count * math.log1p(-rare)), rare / (1 - rare), uniform(state), 0
-    while left > mass and found < count:
-        left, found = left - mass, found + 1
-        mass *= odds * (count + 1 - found) / found
-    return below + (found if chance <= 0.5 else count - found)
 
 
 @helper

@@ -13,7 +13,7 @@ from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.limits import MAX_ENTRIES
 from nmf_core.model.layouts import Weighted, pair_count
-from nmf_core.model.problem import aligned
+from nmf_core.model.memory import aligned
 
 Span = tuple[int, int]  # the first column, and the one after the last
 

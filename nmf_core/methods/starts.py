@@ -6,7 +6,8 @@ from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.matching import match, unit
 from nmf_core.methods.settings import Settings
-from nmf_core.model.problem import Problem, slabs
+from nmf_core.model.memory import slabs
+from nmf_core.model.problem import Problem
 
 Factors = tuple[Array, Array]
 

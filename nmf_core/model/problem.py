@@ -1,10 +1,10 @@
 """The data as the solvers see them: checked, scaled to unit size, without blanks, long side first."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, reduce
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,53 +15,14 @@ from nmf_core.matching import unit
 from nmf_core.model import Model
 from nmf_core.model.knowledge import Knowledge
 from nmf_core.model.layouts import Counts, Grid, Weighted, counts_of
-from nmf_core.threads import cores, spread
-
-_LINE = 8  # float64 values in a cache line
-
-
-def aligned(rows: int, columns: int, number: Any = float) -> Array:
-    """Zeros that start on a cache line, which vector loads are quickest from."""
-    room = np.zeros(rows * columns + 2 * _LINE, number)
-    return room[-room.ctypes.data % 64 // room.itemsize :][: rows * columns].reshape(rows, columns)
-
-
-def aligned_like(matrix: Array, number: Any = None) -> Array:
-    return aligned(len(matrix), matrix.shape[1], number or matrix.dtype)
-
-
-def slabs(rows: int, width: int) -> Iterator[slice]:
-    """Runs of rows small enough that temporaries stay in cache."""
-    height = max(1, 2**17 // width)
-    return (slice(start, start + height) for start in range(0, rows, height))
-
-
-def in_slabs[T](job: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
-    """What ``job`` gives for each of the :func:`slabs`, worked out on all cores."""
-    every = list(slabs(*shape))
-    runs = [every[start : start + 4] for start in range(0, len(every), 4)]
-    done = spread(lambda run: [job(rows) for rows in run], runs, min(cores(), len(runs)))
-    return [result for run in done for result in run]
+from nmf_core.model.memory import LINE, aligned, aligned_like, in_slabs, slabs
+from nmf_core.model.survey import survey
 
 
 def deviance(counts: Array, means: Array) -> Array:
     """Poisson's counterpart of a squared residual in standard deviations: 2 (v log(v/μ) − v + μ)."""
     means = np.maximum(means, 1e-100)
     return 2 * (counts * np.log(np.maximum(counts, 1e-100) / means) - counts + means)
-
-
-def negative_share(matrix: Array) -> float:
-    """How much of the data's total magnitude lies below zero. NMF is refused from 0.47 on."""
-    below = size = 0.0
-    for rows in slabs(*matrix.shape):
-        below -= np.fmin(matrix[rows], 0).sum()
-        size += np.fmax(np.abs(matrix[rows]), 0).sum()
-    return float(below / size) if size else 0.0
-
-
-def mostly_negative(matrix: Array) -> bool:
-    """Whether there is about as much below zero as above it, or more. Centred data count."""
-    return negative_share(matrix) >= 0.47
 
 
 class Problem:
@@ -93,11 +54,8 @@ class Problem:
         self.model, self.shape, matrix = model, matrix.shape, model.observed(matrix)
         if matrix.size > MAX_ENTRIES:
             raise InputError(f"The data have {matrix.size:,} entries; the limit is {MAX_ENTRIES:,}. Bin or crop.")
-        surveys = in_slabs(lambda rows: _survey(matrix[rows]), matrix.shape)
-        by_sample = np.concatenate([survey.by_sample for survey in surveys])
-        by_feature = reduce(np.maximum, (survey.by_feature for survey in surveys))
-        has_negatives, has_gaps = any(s.has_negatives for s in surveys), any(s.has_gaps for s in surveys)
-        _check(matrix, by_sample, has_negatives and not may_be_negative)
+        found = survey(matrix, may_be_negative)
+        by_sample, by_feature = found.by_sample, found.has_signal
         if with_zeros:
             by_sample, by_feature = ((~np.isnan(matrix)).sum(axis=axis, dtype=float) for axis in (1, 0))
         self.samples, self.features = np.flatnonzero(by_sample), np.flatnonzero(by_feature)
@@ -106,13 +64,11 @@ class Problem:
             np.flatnonzero(by_feature == 0),
         )
         self.bases_are_long = len(self.features) > len(self.samples)
-        self.grid, self.scale, self.mean = self._arrange(
-            matrix, sum(survey.energy for survey in surveys), has_gaps, rounded
-        )
+        self.grid, self.scale, self.mean = self._arrange(matrix, found.energy, found.has_gaps, rounded)
         self.precision, self.noise_unit = None, self.scale
         if model.errors is not None:
             self.precision, self.noise_unit = self._weigh(model.errors, rounded)
-        if model.is_counts and has_negatives:
+        if model.is_counts and found.has_negatives:
             raise InputError(
                 "The Kullback–Leibler loss is for counts, and these data have negative values. Use the squared loss."
             )
@@ -125,7 +81,7 @@ class Problem:
         """The grid, the data's root mean square by which it is divided, and its mean."""
         long, short = self.sides(self.samples, self.features)
         source, width = matrix.T if self.bases_are_long else matrix, len(short)
-        values = aligned(len(long), width if width < 64 else -(-width // _LINE) * _LINE)
+        values = aligned(len(long), width if width < 64 else -(-width // LINE) * LINE)
 
         def kept(rows: slice) -> Array:
             part = source[rows] if len(long) == len(source) else source[long[rows]]
@@ -358,40 +314,3 @@ def _spread(values: Array, kept: Array, size: int) -> Array:
     whole = np.zeros((*values.shape[:-1], size), values.dtype)
     whole[..., kept] = values
     return whole
-
-
-class _Survey(NamedTuple):
-    """Of some rows: the largest magnitude in each sample and each feature, and the sum of squares."""
-
-    by_sample: Array
-    by_feature: Array
-    energy: float
-    has_negatives: bool
-    has_gaps: bool
-
-
-def _survey(part: Array) -> _Survey:
-    least = part.min()
-    has_gaps = bool(np.isnan(least))
-    has_negatives = bool((part < 0).any() if has_gaps else least < 0)
-    size = np.fmax(np.abs(part), 0) if has_gaps or has_negatives else part
-    return _Survey(size.max(axis=1), size.max(axis=0), float(np.einsum("ij,ij->", size, size)), has_negatives, has_gaps)
-
-
-def _check(matrix: Array, by_sample: Array, has_negatives: bool) -> None:
-    peak = by_sample.max()
-    if np.isinf(peak):
-        sample = int(by_sample.argmax())
-        raise InputError(
-            f"Sample {sample + 1}, feature {np.isinf(matrix[sample]).argmax() + 1} is infinite. "
-            "Replace infinite values with NaN (an empty cell) to treat them as missing."
-        )
-    if peak == 0:
-        raise InputError("The data are all zero or missing, so there is nothing to factorise. Check the file.")
-    if not 1e-140 < peak < 1e140:
-        raise InputError(f"The largest value is {peak:.3g}, too extreme to square. Change the data's units.")
-    if has_negatives and mostly_negative(matrix):
-        raise InputError(
-            "The data are mostly negative, or centred on zero, and NMF adds up non-negative components. "
-            "Remove the baseline, or use the values from before they were centred."
-        )

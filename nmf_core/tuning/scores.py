@@ -10,7 +10,7 @@ import numpy as np
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.matching import unit
-from nmf_core.model.problem import slabs
+from nmf_core.model.memory import slabs
 
 HIDDEN = 0.1  # the share of the entries that is held out
 OTHER_STARTS = 2

@@ -12,7 +12,7 @@ from nmf_core import naming, prepare, references
 from nmf_core.dataset import Array
 from nmf_core.methods.placing import on_data
 from nmf_core.model import spikes_of
-from nmf_core.model.problem import mostly_negative
+from nmf_core.model.survey import mostly_negative
 from nmf_core.options import MAX_RANK
 from nmf_core.prepare import Progress
 from nmf_ui.state import amounts

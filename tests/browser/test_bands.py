@@ -2,8 +2,10 @@ import csv
 import io
 
 import numpy as np
+import pytest
 
 
+@pytest.mark.slow
 def test_from_the_nitrate_files_to_molar_amounts_with_bands(visit, real_data):
     folder, tab = real_data / "ftir_nitrate", visit("/data").settle()
     tab.upload([folder / "X_run1.csv", folder / "X_train.csv"])

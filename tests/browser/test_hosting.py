@@ -30,7 +30,7 @@ def test_the_wheel_holds_the_two_packages_alone(installed):
     }
 
 
-@pytest.mark.parametrize("layout", ["wheel", "checkout", "sub-path"])
+@pytest.mark.parametrize("layout", ["wheel", pytest.param("checkout", marks=pytest.mark.slow), "sub-path"])
 def test_a_deep_link_as_the_first_visit_gets_the_whole_app(browser, installed, layout, tmp_path):
     base = "/class" if layout == "sub-path" else ""
     with serving.serve() if layout == "checkout" else installed("--server.baseUrlPath", base) as server:

@@ -56,6 +56,7 @@ def test_orl_from_one_basis_to_the_best_settings(visit, real_data):
     np.testing.assert_array_equal(saved_run(tab).bases, best.bases)
 
 
+@pytest.mark.slow
 def test_jasper_ridge_from_names_to_exported_maps(visit, real_data):
     tab = visit("/data?method=hals&max_iter=150").settle()
     tab.upload(real_data / "jasper_ridge/jasperRidge2_R198.mat")
@@ -85,6 +86,7 @@ def test_jasper_ridge_from_names_to_exported_maps(visit, real_data):
         assert stack.imagej_metadata["Labels"] == [f"Component {k + 1} ({name})" for k, name in enumerate(names)]
 
 
+@pytest.mark.slow
 def test_the_stains_of_one_picture_are_separated(visit, tmp_path):
     Image.fromarray(immunohistochemistry()).save(slide := tmp_path / "slide.png")
     tab = visit("/data?method=hals&max_iter=100").settle()

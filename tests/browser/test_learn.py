@@ -28,6 +28,7 @@ def test_each_opens_cold_from_its_link_with_nothing_cut_off_or_covered(visit, se
         assert not tab.page.locator(".katex-error").count()
 
 
+@pytest.mark.slow
 def test_from_the_equations_to_a_lesson_and_on_to_the_fit_page(visit):
     tab = visit("/fit")
     tab.click("Equations")

@@ -75,6 +75,12 @@ def test_a_file_of_format_4_opens_whole_and_goes_on():
         assert (kept.sample_axis.tolist(), kept.sample_axis_label) == ([0, 1, 2, 4], "Depth (cm)")
 
 
+def test_a_file_of_format_5_opens_whole_and_goes_on():
+    run = nmf.load(path := FILES / "format-5-hals.nmf")
+    np.testing.assert_allclose(run.weights, np.load(path)["weights"], atol=1e-9)
+    assert run.advance(30).trace["objective"][-1] <= run.trace["objective"][29]
+
+
 def test_a_newer_file_says_so():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("run.json", json.dumps({"format": storage.FORMAT, "version": storage.VERSION + 1}))

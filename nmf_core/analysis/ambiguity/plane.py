@@ -11,7 +11,7 @@ import numpy as np
 
 from nmf_core.analysis.result import Result
 from nmf_core.dataset import Array
-from nmf_core.model.problem import slabs
+from nmf_core.model.memory import slabs
 
 _ROUNDS = 4  # of alternating least squares. The run's factors are close already.
 _PSEUDO_ENTRIES = 5  # with the common variance, which steady the residual level of each sample and feature

@@ -30,7 +30,8 @@ from nmf_core.methods.informed import start
 from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors
 from nmf_core.model.layouts import Constrained, DenseCounts, Grid, Layout, Weighted
-from nmf_core.model.problem import Problem, aligned
+from nmf_core.model.memory import aligned
+from nmf_core.model.problem import Problem
 
 _NOTHING = np.zeros((0, 0))
 #: A start says nothing about a spike's place, and filling it from there would send the run along another path. So for

@@ -12,7 +12,8 @@ from nmf_core.methods.descent import constrained, counts, dense_counts, sparse_c
 from nmf_core.methods.descent.precision import first_state
 from nmf_core.methods.descent.work import Desk, Side, Team, Work
 from nmf_core.model.layouts import Constrained, Counts, DenseCounts, Grid, Layout, SparseCounts, Weighted
-from nmf_core.model.problem import Problem, aligned, aligned_like
+from nmf_core.model.memory import aligned, aligned_like
+from nmf_core.model.problem import Problem
 
 _MODULES: dict[type, Any] = {
     Grid: squared,

@@ -28,8 +28,9 @@ from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors, start
 from nmf_core.model.counts import are_whole
 from nmf_core.model.gauge import limits_of
+from nmf_core.model.memory import aligned
 from nmf_core.model.options import CONSTRAINTS, PRIORS, UNEVEN_NOISE
-from nmf_core.model.problem import Problem, aligned
+from nmf_core.model.problem import Problem
 from nmf_core.options import MAX_STEPS, Option
 from nmf_core.threads import spread
 
@@ -137,6 +138,13 @@ class Gibbs(Solver):
 
     @property
     def cost(self) -> float:
+        """With the present mix of moves. A collapsed shear visits each column of one factor about ten times."""
+        sizes = len(self.problem.grid.values), self.problem.grid.width
+        collapsed, plain = self.mix[COLLAPSED:].sum(axis=0) @ sizes, self.mix[SHEAR:COLLAPSED].sum() * sum(sizes)
+        return self._usual_cost + self.settings.chains * float(30 * collapsed + 2 * plain)
+
+    @property
+    def _usual_cost(self) -> float:
         draws = (self.settings.rank + (self.settings.moves == "auto") * 6) * sum(self.problem.shape)
         draws += 10 * self.settings.rank * sum(self.problem.shape) if self.problem.model.knowledge.kinds else 0
         return self.settings.chains * (super().cost + 10 * draws + 3 * len(self.problem.grid.columns))
@@ -147,7 +155,7 @@ class Gibbs(Solver):
         return len(self.chains) * super().nbytes + 2 * stored  # a posterior holds a copy
 
     def budget(self) -> int:
-        return int(np.clip(round(1.5e11 / self.cost, -3), 1000, 40_000))
+        return int(np.clip(round(1.5e11 / self._usual_cost, -3), 1000, 40_000))
 
     def heats(self, sweeps: Array) -> Array:
         """The power of the likelihood at each sweep."""

@@ -24,6 +24,13 @@ def sample(kind, a=0.0, b=0.0, c=0.0, size=20_000):
     return many(kind, random.new_state(1), float(a), float(b), float(c), np.empty(size))
 
 
+def test_gamma_and_binomial_draws_are_numpys():
+    state, rng = random.new_state(5), np.random.Generator(np.random.SFC64(5))
+    both = numba.njit(lambda state, size: (random.gamma(state, size / 7), random.binomial(state, size, 0.3)))
+    for size in (1, 5, 50, 5000) * 20:
+        assert both(state, size) == pytest.approx((rng.standard_gamma(size / 7), rng.binomial(size, 0.3)))
+
+
 def test_the_stream_is_numpys():
     state, step = random.new_state(5), numba.njit(lambda state: random.bits(state))
     assert [step(state) for _ in range(20)] == np.random.SFC64(5).random_raw(20).tolist()

@@ -60,7 +60,8 @@ def worst_z(variant, moves, walk, **noise_prior):
     run = nmf.start(data, RANK, "gibbs", chains=1, **noise_prior, **options)
     chain, problem = run.solver.chains[0], run.problem
     chain.mix[[move for move in (kernel.SCALE, kernel.COLUMNS, kernel.SHEAR) if not moves]] = 0
-    out = np.empty((110_000, 2 + RANK * (n + m)))
+    # Without the moves it mixes slowly, and the batches below must be long enough to count as independent.
+    out = np.empty((110_000 if moves else 410_000, 2 + RANK * (n + m)))
     walk(run.solver.data, chain, problem.grid.values != 0, out, precompiled.scratch(run))
     parts = np.split(out[10_000:, 2:], [chain.long.values.size], axis=1)
     drawn = problem.sides(
