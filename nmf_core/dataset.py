@@ -202,7 +202,11 @@ def as_dataset(data: Any) -> Dataset:
     if isinstance(data, Dataset):
         return data
     if not (hasattr(data, "iloc") and hasattr(data, "columns")):
-        shape: tuple[int, ...] = tuple(getattr(data, "shape", ()))
+        is_listed = isinstance(data, list | tuple) and len({getattr(own, "shape", None) for own in data}) == 1
+        shape: tuple[int, ...] = (
+            (len(data), *getattr(data[0], "shape", ())) if is_listed else getattr(data, "shape", ())
+        )
+        shape = shape[:3] if shape[3:] == (1,) else tuple(shape)
         is_pictures = (len(shape) == 3 or shape[3:] == (3,)) and all(shape)
         return Dataset(np.reshape(data, (shape[0], -1)), image_shape=shape[1:]) if is_pictures else Dataset(data)
     is_label = np.array(

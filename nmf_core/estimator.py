@@ -11,7 +11,7 @@ from nmf_core.errors import InputError
 from nmf_core.methods import registry
 from nmf_core.model.survey import mostly_negative
 from nmf_core.run import fit
-from nmf_core.tuning import scores
+from nmf_core.tuning.scores import hidden_entries
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -35,11 +35,17 @@ _INSTEAD = {
 }
 
 
+def _seed(random_state: Any) -> Any:
+    if random_state is None or isinstance(random_state, Integral):
+        return random_state or 0
+    return check_random_state(random_state).randint(2**31)
+
+
 class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """``X ≈ transform(X) @ components_``, both non-negative. NaN in X is missing, and slight negatives are fitted.
 
     Args:
-        n_components: the rank. By default, the smaller side of X.
+        n_components: the rank. By default, the smaller side of X, up to 500.
         random_state: a seed or a ``RandomState``. None is seed 0, so a fit always repeats.
         keep_run: keep the whole :class:`nmf_core.Run`, and with it the training data, as ``run_``.
         **options: any of :func:`nmf_core.fit`, such as ``max_iter``, ``tol`` and ``method``, which here is "hals".
@@ -69,20 +75,27 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the bases from X, (n_samples, n_features). ``y`` is not used."""
-        matrix, options = as_matrix(self._validated(X, reset=True), "The data"), self.get_params(deep=False)
-        if mostly_negative(matrix):
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """The same as ``fit(X).transform(X)``."""
+        return self._fit(X)
+
+    def _fit(self, X: Any) -> Array:
+        X, options = self._validated(X, reset=True), self.get_params(deep=False)
+        if mostly_negative(matrix := as_matrix(X, "The data")):
             raise InputError("Negative values in data make up about half of it, or more. Do not centre X before NMF.")
         rank, state, keep_run = (options.pop(name) for name in ("n_components", "random_state", "keep_run"))
-        seed = (
-            state if isinstance(state, Integral) else 0 if state is None else check_random_state(state).randint(2**31)
-        )
+        rank = min(*matrix.shape, registry.options()["rank"].limits[1]) if rank in (None, "auto") else rank
         options["init"] = "auto" if options["init"] is None else options["init"]
-        run = fit(matrix, min(matrix.shape) if rank in (None, "auto") else rank, seed=seed, **options)
-        self.components_, self.n_components_, self._projection = run.bases, run.settings.rank, run.projection()
+        run = fit(matrix, rank, seed=_seed(state), **options)
+        self.components_, self.n_components_, self._projection = run.bases.astype(X.dtype), rank, run.projection()
         self.n_iter_, self.converged_, self.run_ = run.steps, run.converged, run if keep_run else None
-        misfit = run.problem.error(*run.solver.estimate(run.working_traces, finished=True))
-        self.reconstruction_err_ = float(np.sqrt(max(misfit, 0)) * (1 if run.model.is_counts else run.problem.scale))
-        return self
+        weights, problem = self._projection.weights(matrix), run.problem
+        misfit = problem.error(weights[problem.samples].T / problem.scale, run.bases[:, problem.features])
+        self.reconstruction_err_ = float(np.sqrt(max(misfit, 0)) * (1 if run.model.is_counts else problem.scale))
+        return weights.astype(X.dtype, copy=False)
 
     def transform(self, X: Any) -> Array:
         """(n_samples, n_components): each sample's best weights on the bases."""
@@ -102,10 +115,12 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         matrix = as_matrix(self._validated(X, reset=False), "The data")
-        is_hidden = scores.hidden_entries(matrix.shape)
+        is_hidden = hidden_entries(matrix.shape)
         is_hidden.flat[0] |= not is_hidden.any()
         weights = self._projection.weights(np.where(is_hidden, np.nan, matrix))
-        return -scores.error(matrix, scores.Factors(weights, self.components_), among=is_hidden)
+        misses = (matrix - weights @ self.components_)[is_hidden & ~np.isnan(matrix)]
+        size = np.nanmean(matrix**2)  # of all entries, since the hidden ones of sparse data may all be zero
+        return -100 * float(np.sqrt(np.mean(misses**2) / size)) if size and len(misses) else 0.0
 
     @property
     def _n_features_out(self) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 
 from nmf_core.dataset import Array, as_dataset
 from nmf_core.errors import InputError
+from nmf_core.interrupts import uninterrupted
 from nmf_core.matching import normalised
 from nmf_core.methods.base import CHAINS_CONVERGED, CONVERGED, EXACT_FIT, Solver
 from nmf_core.methods.placing import on_data
@@ -88,13 +89,11 @@ class Loop:
             raise InputError(f"A run takes a whole number of steps, up to {MAX_STEPS:,} in all; got {steps!r} more.")
         target = self.steps + int(steps)
         while self.steps < target:
-            count, began = (
-                min(target - self.steps, max(int(_SLICE / self.solver.cost), 1)),
-                time.perf_counter(),
-            )
-            self._traces.append(self.solver.advance(self.steps, count, self.threads))
-            self.steps, self.verdict, self._cache = self.steps + count, None, {}
-            self.clock.append((self.steps, self.seconds + time.perf_counter() - began))
+            count, began = min(target - self.steps, max(int(_SLICE / self.solver.cost), 1)), time.perf_counter()
+            with uninterrupted():
+                self._traces.append(self.solver.advance(self.steps, count, self.threads))
+                self.steps, self.verdict, self._cache = self.steps + count, None, {}
+                self.clock.append((self.steps, self.seconds + time.perf_counter() - began))
         return self
 
     def proceed(self, at_most: int = MAX_STEPS) -> Self:
@@ -184,7 +183,7 @@ class Loop:
 
     def _parts(self) -> tuple[Any, ...]:
         """A solver holds addresses of compiled code, so a copy or a pickle makes a new one and gives it the state."""
-        place = {name: copy(getattr(self, name)) for name in ("max_iter", "least", "verdict", "clock")}
+        place = {name: copy(getattr(self, name)) for name in ("max_iter", "least", "verdict", "clock", "threads")}
         arguments = self.data, self.settings, self.model, type(self.solver)
         return type(self), arguments, (self.working_traces, self.solver.state(), place)
 

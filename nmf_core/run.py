@@ -81,8 +81,16 @@ class Run(Loop):
     def _result(self, solution: int = 0) -> Result:
         if self.has_posterior:
             return self.posterior(solution=solution).result
-        factors = self.weights, self.bases
-        return Result(self.data, self.settings, self.model, self.problem, *factors, self.dead, threads=self.threads)
+        return Result(
+            data=self.data,
+            settings=self.settings,
+            model=self.model,
+            fitted=self.problem,
+            weights=self.weights,
+            bases=self.bases,
+            dead=self.dead,
+            threads=self.threads,
+        )
 
     @property
     def amounts(self) -> Array | None:

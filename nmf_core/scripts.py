@@ -15,7 +15,9 @@ _HEADER = '''"""Repeats a run of NMF Explorer.
 To install it: get a copy of its repository, and in that folder run  pip install ".[instruments]"
 """
 '''
-_OTHER_DATA = "These are not the run's data: they were edited in Python, or a file has changed. Use run.save() instead."
+_OTHER_DATA = (
+    "The run's data were edited in Python, or a file has changed. Only run.save() and nmf.load() can repeat it."
+)
 
 
 def _literal(value: Any) -> Any:

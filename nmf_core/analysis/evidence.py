@@ -6,6 +6,7 @@ import numpy as np
 
 from nmf_core.dataset import Array
 from nmf_core.loop import Loop
+from nmf_core.methods.base import OBJECTIVE
 from nmf_core.methods.settings import Settings
 from nmf_core.model import Model
 from nmf_core.options import MAX_STEPS
@@ -24,7 +25,7 @@ def log_weights(run: Loop) -> Array:
 
     problem = run.problem
     shape, scale, count = problem.model.priors.noise_shape, problem.noise_scale, problem.grid.observed
-    heats, errors = cast(Any, run.solver).heats(np.arange(1, run.steps + 1)), run.working_traces[:, :-1, 0]
+    heats, errors = cast(Any, run.solver).heats(np.arange(1, run.steps + 1)), run.working_traces[:, :-1, OBJECTIVE]
 
     def tempered(heat: Array) -> Array:
         power = shape + heat * count / 2

@@ -16,6 +16,7 @@ from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.loop import Loop
 from nmf_core.matching import normalised
+from nmf_core.methods.base import VARIANCE
 from nmf_core.methods.gibbs.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics, measure
 from nmf_core.methods.gibbs.solutions import reorder
 from nmf_core.model import Model
@@ -61,7 +62,7 @@ class Posterior:
         self._diagnosis = _Diagnosis(*history.followed(traces, self.found))
         self.bases_sweeps, self.weights_sweeps = history.bases.sweeps, history.weights.sweeps
         self._bases, self._weights = (reorder(s.draws(), self.found.orders) for s in (history.bases, history.weights))
-        self._variances, self._sigma2 = history.variances.draws(), traces[:, self.bases_sweeps - 1, 1]
+        self._variances, self._sigma2 = history.variances.draws(), traces[:, self.bases_sweeps - 1, VARIANCE]
         self._estimates = [normalised(*history.estimate(traces, self.found, i)) for i in range(len(self.solutions))]
         self._threads = run.threads
         self._results: dict[int, Result] = {}  # these three are shared with the same draws at other levels
@@ -82,8 +83,20 @@ class Posterior:
             raise InputError(f"The chains found {len(self.solutions)} solution(s), counted from 0; got {solution}.")
         self.level, self.solution, self.chains = level, solution, self.solutions[solution]
         problem, square = self.problem, np.float64(self.problem.noise_unit**2)
-        self.bases = Band(self._bases, problem.bases_out, self.chains, level, (1, problem.unmeasured_features))
-        self.weights = Band(self._weights, problem.weights_out, self.chains, level, (0, problem.unmeasured_samples))
+        self.bases = Band(
+            stored=self._bases,
+            convert=problem.bases_out,
+            chains=self.chains,
+            level=level,
+            unmeasured=(1, problem.unmeasured_features),
+        )
+        self.weights = Band(
+            stored=self._weights,
+            convert=problem.weights_out,
+            chains=self.chains,
+            level=level,
+            unmeasured=(0, problem.unmeasured_samples),
+        )
         self.sigma2 = Band(self._sigma2, partial(np.multiply, square), self.chains, level)
         self.feature_sigma2, self.sample_sigma2 = (
             Band(self._variances, partial(_in_units, spread, square), self.chains, level)
@@ -250,7 +263,13 @@ class Posterior:
             whole[..., is_kept], whole[..., np.isin(wanted, problem.unmeasured_features)] = values, np.nan
             return whole
 
-        return Prediction(readings, means.mean(axis=0), convert, self.level, self.model.is_counts)
+        return Prediction(
+            readings=readings,
+            mean=means.mean(axis=0),
+            convert=convert,
+            level=self.level,
+            are_counts=self.model.is_counts,
+        )
 
     def _noise(self, kept: int, columns: Array, draws: int, rng: np.random.Generator) -> Array:
         """Draws of the Gaussian noise of one kept sample at some kept features, in the data's units."""

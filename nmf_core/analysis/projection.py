@@ -9,18 +9,20 @@ from nmf_core.analysis.result import Result
 from nmf_core.dataset import Array, Dataset, as_dataset
 from nmf_core.errors import InputError
 from nmf_core.matching import normalised, unit
+from nmf_core.methods.descent.optimiser import sparsity_weight
 from nmf_core.methods.descent.rescue import Descent
 from nmf_core.methods.descent.work import EXACT
 from nmf_core.methods.informed import in_gauge
 from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors
-from nmf_core.model import Model, Priors, spikes_of
+from nmf_core.model import Model, Noise, Priors, spikes_of
 from nmf_core.model.knowledge import Knowledge
 from nmf_core.model.layouts import Layout
 from nmf_core.model.problem import Problem
 from nmf_core.threads import cores
 
 _ROUND, _MOST_ROUNDS = 10, 100  # steps of coordinate descent at a time
+_MOST_WRITTEN_OUT = 2**24  # entries of a sparse matrix at a time
 _SETTLED = 1e-9  # of the largest weight: the most that a round may change any
 
 
@@ -46,78 +48,106 @@ class _Solver(Descent):
         return self.current() if is_iterative else (self.weights.factor, self.bases.factor)
 
 
+def _price(problem: Problem, level: float, rank: int) -> float:
+    """What ``weights_sparsity`` charges for a weight of one, in the user's units."""
+    return sparsity_weight(problem, level, len(problem.samples), rank) * problem.trace_units["cost"] / problem.scale
+
+
 @dataclass(frozen=True, eq=False)
 class Projection:
     """What a run has learned that applies to other samples. It holds none of the run's own.
 
     Attributes:
+        like: one blank sample with the run's axis, names and picture shape; and its errors, if all samples share them.
         bases: (rank, features), each at an amount of one if ``closure`` holds. A dead one is zero.
-        feature_errors: (features,): each one's standard deviation, if the run estimated those.
-        sparsity: the option ``weights_sparsity``, which is relative to ``scale``, the size of the run's data.
+        noise: the run's.
+        price: see :func:`_price`.
     """
 
+    like: Dataset
     bases: Array
-    axis: Array | None
-    feature_names: tuple[str, ...]
-    is_counts: bool
-    feature_errors: Array | None
+    noise: Noise
     spikes: str
     closure: bool
-    sparsity: float
-    scale: float
+    price: float
 
     @classmethod
     def of(cls, result: Result) -> Projection:
-        model, bases = result.model, result.bases * result.weights.any(axis=0)[:, None]
+        data, model, errors = result.data, result.fitted.model, result.model.errors
+        bases = result.bases * result.weights.any(axis=0)[:, None]
         if model.knowledge.closure:
-            amounts = np.asarray(result.amounts).sum(axis=0)
-            bases *= np.divide(result.weights.sum(axis=0), amounts, out=np.zeros(len(bases)), where=amounts > 0)[
-                :, None
-            ]
+            weights, amounts = result.weights.sum(axis=0), np.asarray(result.amounts).sum(axis=0)
+            bases *= np.divide(weights, amounts, out=np.zeros(len(bases)), where=amounts > 0)[:, None]
+        is_shared = errors is not None and model.noise != "sample" and bool((errors == errors[0]).all())
+        like = Dataset(
+            np.zeros((1, bases.shape[1])),
+            axis=data.axis,
+            feature_names=data.feature_names,
+            image_shape=data.image_shape,
+            errors=np.asarray(errors)[:1].copy() if is_shared else None,
+        )
         return cls(
+            like=like,
             bases=bases,
-            axis=result.data.axis,
-            feature_names=result.data.feature_names,
-            is_counts=model.is_counts,
-            feature_errors=np.array(np.asarray(model.errors)[0]) if result.settings.noise == "feature" else None,
+            noise=model.noise,
             spikes=result.settings.spikes,
             closure=model.knowledge.closure,
-            sparsity=0.0 if result.settings.declared_method.samples else model.priors.weights_sparsity,
-            scale=result.fitted.scale,
+            price=_price(result.fitted, model.priors.weights_sparsity, len(bases)),
         )
 
     def weights(self, new: Any) -> Array:
         """(new samples, rank), for bases of unit length."""
-        data = self._checked(as_dataset(np.atleast_2d(new) if getattr(new, "ndim", 2) == 1 else new))
+        new, height = self._as_table(new), _MOST_WRITTEN_OUT // self.bases.shape[1] + 1
+        if hasattr(new, "tocsr") and new.shape[0] > height:
+            rows = new.tocsr()
+            return np.vstack([self.weights(rows[start : start + height]) for start in range(0, rows.shape[0], height)])
+        data = self._checked(as_dataset(new))
         weights = np.zeros((len(data.matrix), len(self.bases)))
         is_seen = self.bases[:, ~np.isnan(data.matrix).all(axis=0)].any(axis=1)
         if is_seen.any() and (data.matrix > 0).any():
             weights[:, is_seen] = self._solved(data, self.bases[is_seen])
         return weights
 
+    def _as_table(self, new: Any) -> Any:
+        """A lone spectrum, picture or row of a DataFrame becomes a table of one."""
+        if hasattr(new, "to_frame"):
+            return new.to_frame().T.infer_objects()
+        if hasattr(new, "iloc") or isinstance(new, Dataset):
+            return new
+        if hasattr(new, "tocsr"):
+            return new.reshape(1, -1) if new.ndim == 1 else new
+        is_list_of_numbers = isinstance(new, list | tuple) and all(map(np.isscalar, new))
+        is_lone = getattr(new, "ndim", 2) == 1 or getattr(new, "shape", ()) == self.like.image_shape
+        return np.asanyarray(new)[None] if is_lone or is_list_of_numbers else new
+
     def _checked(self, data: Dataset) -> Dataset:
-        advice = "Read and prepare them as you did the run's data."
+        like, advice = self.like, "Read and prepare them as you did the run's data."
         if (count := data.matrix.shape[1]) != self.bases.shape[1]:
             raise InputError(f"The new samples have {count:,} features, not {self.bases.shape[1]:,}. {advice}")
-        if data.axis is not None and self.axis is not None and not np.allclose(data.axis, self.axis, atol=0):
+        if data.axis is not None and like.axis is not None and not np.allclose(data.axis, like.axis, atol=0):
             raise InputError(f"The new samples lie on another axis. {advice}")
-        if data.feature_names and self.feature_names and data.feature_names != self.feature_names:
+        if data.feature_names and like.feature_names and data.feature_names != like.feature_names:
             raise InputError(f"The new samples have other variables, or have them in another order. {advice}")
+        if data.image_shape and like.image_shape and tuple(data.image_shape) != tuple(like.image_shape):
+            raise InputError(f"The new pictures have the shape {data.image_shape}, not {like.image_shape}. {advice}")
+        if self.noise == "errors" and data.errors is None and like.errors is None:
+            raise InputError("The run weighs each entry by its error. Give the new samples' too: Dataset(…, errors=…).")
+        if self.noise == "single" and data.errors is not None and self.price:
+            raise InputError("The run's sparsity is set for data without errors. Leave the new samples' errors out.")
         return data
 
     def _solved(self, data: Dataset, bases: Array) -> Array:
-        errors = data.errors if self.feature_errors is None else np.broadcast_to(self.feature_errors, data.matrix.shape)
+        errors = None if self.noise == "counts" else self.like.errors if data.errors is None else data.errors
         model = Model(
-            noise="counts" if self.is_counts else "single" if errors is None else "errors",
-            errors=None if self.is_counts else errors,
+            noise="counts" if self.noise == "counts" else "single" if errors is None else "errors",
+            errors=None if errors is None else np.broadcast_to(errors, data.matrix.shape),
             spikes=spikes_of(data, self.spikes),
             known=bases,
             held=len(bases),
             knowledge=Knowledge(closure=self.closure),
         )
         problem = Problem(data.matrix, model, with_zeros=True, may_be_negative=True)
-        # The penalty must keep its size in the data's units. Against the divergence it has none.
-        sparsity = self.sparsity * (1 if self.is_counts else np.sqrt(self.scale / problem.scale))
+        sparsity = np.sqrt(self.price / _price(problem, 1, len(bases)))  # the level at which the price is the run's
         problem.model = replace(model, priors=Priors(weights_sparsity=sparsity))
         first = np.ones((len(bases), len(problem.samples))), unit(bases[:, problem.features])
         first = in_gauge(problem, *first) if self.closure else first

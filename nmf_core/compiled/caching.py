@@ -1,6 +1,7 @@
 """numba's options, and its cache on disk: what makes an entry stale, and what happens if none can be written."""
 
 import hashlib
+import pickle
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,6 +25,7 @@ OPTIONS: dict[str, Any] = {
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from nmf_core\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_FAILURES = OSError, EOFError, pickle.UnpicklingError
 _DISPATCHERS: dict[Callable[..., Any], Any] = {}
 
 
@@ -33,27 +35,27 @@ def _text(path: Path) -> str:
 
 
 def sources(path: Path) -> list[Path]:
-    """This file, and every file of compiled code or of layouts that its imports reach."""
+    """This file, and every file of compiled code, of layouts or of named places that its imports reach."""
     found = [path]
     for own in found:  # it grows on the way
         for module, names in _IMPORT.findall(_text(own)):
             folder = _PACKAGE.joinpath(*module.split("."))
             submodules = (folder / f"{name}.py" for name in re.findall(r"\w+", names))
             for other in (folder.with_suffix(".py"), folder / "__init__.py", *submodules):
-                if other not in found and re.search("nmf_core.compiled|numba|NamedTuple", _text(other)):
+                if other not in found and re.search(r"nmf_core.compiled|numba|NamedTuple|= range\(", _text(other)):
                     found.append(other)
     return found
 
 
 class _Cache(caching.FunctionCache):
-    """A full disk or an unreadable file costs a compilation, and nothing more."""
+    """A full disk or a damaged file costs a compilation, and nothing more."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(OSError):
+        with suppress(*_FAILURES):
             return super().load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):
+        with suppress(*_FAILURES):
             super().save_overload(signature, compiled)
 
 

@@ -14,6 +14,8 @@ from nmf_core.model.problem import Problem
 
 #: How a reason for stopping begins if the run has reached what it was after.
 CONVERGED, EXACT_FIT, CHAINS_CONVERGED = "It converged", "The fit is exact.", "The chains converged."
+#: The first columns of every solver's traces.
+OBJECTIVE, VARIANCE = range(2)
 
 
 class Solver(ABC):

@@ -13,10 +13,11 @@ import numpy as np
 from nmf_core.compiled import kernel
 from nmf_core.compiled.blocks import dot
 from nmf_core.dataset import Array
+from nmf_core.methods.base import OBJECTIVE, VARIANCE
 from nmf_core.methods.descent.optimiser import Optimiser
 from nmf_core.methods.descent.sweep import sweep
 from nmf_core.methods.descent.watched import Watched
-from nmf_core.methods.descent.work import COST, OBJECTIVE, VARIANCE, Work, rescale
+from nmf_core.methods.descent.work import COST, Work, rescale
 from nmf_core.methods.registry import PRODUCTS, Method, Rule
 from nmf_core.model.gauge import gains
 from nmf_core.model.layouts import Layout

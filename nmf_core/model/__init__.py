@@ -71,7 +71,16 @@ class Model:
         )
         held = len(known) if known is not None and settings.use_known == "hold" else 0
         errors, knowledge = data.errors if noise == "errors" else None, Knowledge.of(data, settings)
-        return cls(noise, errors, spikes, priors, known, held, knowledge, (*notes, *knowledge.notes))
+        return cls(
+            noise=noise,
+            errors=errors,
+            spikes=spikes,
+            priors=priors,
+            known=known,
+            held=held,
+            knowledge=knowledge,
+            notes=(*notes, *knowledge.notes),
+        )
 
     @property
     def is_counts(self) -> bool:

@@ -56,7 +56,13 @@ class Knowledge:
             raise InputError("No run has three samples, so one maximum in each says nothing. Mark the runs otherwise.")
         if settings.unimodal and amounts is not None:
             _check_valleys(data, amounts, groups)
-        return cls(settings.closure, groups if settings.unimodal else None, amounts, settings.purity, tuple(notes))
+        return cls(
+            closure=settings.closure,
+            groups=groups if settings.unimodal else None,
+            amounts=amounts,
+            purity=settings.purity,
+            notes=tuple(notes),
+        )
 
     @property
     def kinds(self) -> list[str]:

@@ -116,4 +116,4 @@ def counts_of(grid: Grid, unit: float) -> Counts:
         )
         for own, missing in ((values, gaps), (values.T.tocsr(), gaps.T.tocsr()))
     )
-    return Counts(long, short, unit, grid.energy, grid.observed)
+    return Counts(long=long, short=short, unit=unit, energy=grid.energy, observed=grid.observed)

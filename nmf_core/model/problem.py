@@ -103,7 +103,18 @@ class Problem:
             return np.einsum("ij,ij->", part, part), np.einsum("ij->", part)
 
         squares, total = map(float, np.sum(in_slabs(fill, values.shape), axis=0))
-        return Grid(values, width, starts, (gaps % width).astype(np.uint32), squares, observed), scale, total / observed
+        return (
+            Grid(
+                values=values,
+                width=width,
+                starts=starts,
+                columns=(gaps % width).astype(np.uint32),
+                energy=squares,
+                observed=observed,
+            ),
+            scale,
+            total / observed,
+        )
 
     def _weigh(self, errors: Array, rounded: bool) -> tuple[Array, float]:
         """Precisions under which the grid keeps its sum of squares, so that equal errors all give one."""
@@ -128,7 +139,14 @@ class Problem:
             precision[self.gaps_in(slice(0, len(precision)))[1]] = 0
         products = np.multiply(precision, grid.values, out=aligned(*precision.shape))
         energy = float(np.einsum("ij,ij->", products, grid.values))
-        return Weighted(grid.values, precision, products, grid.width, energy, grid.observed)
+        return Weighted(
+            values=grid.values,
+            precision=precision,
+            products=products,
+            width=grid.width,
+            energy=energy,
+            observed=grid.observed,
+        )
 
     @cached_property
     def counts(self) -> Counts:

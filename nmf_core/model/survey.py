@@ -39,7 +39,13 @@ def _of_slab(part: Array) -> Survey:
     has_negatives = bool((part < 0).any() if has_gaps else least < 0)
     size = np.fmax(np.abs(part), 0) if has_gaps or has_negatives else part
     energy = float(np.einsum("ij,ij->", size, size))
-    return Survey(size.max(axis=1), size.max(axis=0) > 0, energy, has_negatives, has_gaps)
+    return Survey(
+        by_sample=size.max(axis=1),
+        has_signal=size.max(axis=0) > 0,
+        energy=energy,
+        has_negatives=has_negatives,
+        has_gaps=has_gaps,
+    )
 
 
 def survey(matrix: Array, may_be_negative: bool) -> Survey:

@@ -50,7 +50,7 @@ class Layout:
             rows = {n: -(-count // n) for n in range(1, count + 1)}
             across = max(rows, key=lambda n: min(aspect / (n * 1.08 * width), 1 / (rows[n] * 1.25 * height)))
         stride = max(int(np.ceil(np.sqrt(count * height * width / pixels))), 1)
-        return cls(count, -(-height // stride), -(-width // stride), across, stride)
+        return cls(count=count, height=-(-height // stride), width=-(-width // stride), across=across, stride=stride)
 
     @property
     def gaps(self) -> tuple[int, int]:

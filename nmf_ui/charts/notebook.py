@@ -36,7 +36,12 @@ def plot(run: nmf.Run) -> graph_objects.Figure:
     has_legend = False  # the bases and the weights share their components' colours, so one legend serves
     for number, (chart, (row, column)) in enumerate(zip(charts, _PLACES, strict=True), 1):
         for trace in chart["data"]:
-            whole.add_trace(trace | {"showlegend": False} if has_legend and "name" in trace else trace, row, column)
+            is_listed = bool(trace.get("showlegend")) and not has_legend
+            whole.add_trace(trace if trace["type"] == "image" else trace | {"showlegend": is_listed}, row, column)
+        for shape in chart["layout"].get("shapes", []):
+            whole.add_shape(
+                shape | {"yref": "y domain"} if shape.get("yref") == "paper" else shape, row=row, col=column
+            )
         has_legend |= any(trace.get("showlegend") for trace in chart["data"])
         x, y = chart["layout"]["xaxis"], chart["layout"]["yaxis"]
         whole.update_xaxes(x, row=row, col=column)

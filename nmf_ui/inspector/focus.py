@@ -125,7 +125,16 @@ class Subject:
         values, noun = (weights.copy(), "Weight") if amounts is None else (amounts, "Amount")
         values[run.problem.unmeasured_samples] = np.nan
         return cls(
-            run.data, weights, run.bases, values, noun, run.shares, run.components(), shown, run.model.spikes, **more
+            data=run.data,
+            weights=weights,
+            bases=run.bases,
+            values=values,
+            noun=noun,
+            shares=run.shares,
+            parts=run.components(),
+            shown=shown,
+            spikes=run.model.spikes,
+            **more,
         )
 
     @property

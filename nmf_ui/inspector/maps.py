@@ -126,9 +126,9 @@ def _large(subject: Subject, title: str, traces: list[dict]) -> Pane:
         return [_ring(*subject.pixel_of(focus.sample), max(height, width))] if focus.on == "sample" else []
 
     return Pane(
-        figure(title, traces, x, y, legend=legend, dragmode=False, meta="takes regions"),
-        lambda focus, column, row: focus.at("sample", subject.sample_near(row, column)),
-        subject.beside,
-        marks,
-        drag,
+        figure=figure(title, traces, x, y, legend=legend, dragmode=False, meta="takes regions"),
+        click=lambda focus, column, row: focus.at("sample", subject.sample_near(row, column)),
+        step=subject.beside,
+        marks=marks,
+        drag=drag,
     )

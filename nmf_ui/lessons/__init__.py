@@ -68,5 +68,7 @@ def catalogue(page: str = "learn") -> dict[str, Lesson]:
         title, _, rest = path.read_text(encoding="utf-8").partition("\n")
         text, mark, exercise = rest.partition("**Try this.**")
         name = path.stem.split("-", 1)[1]
-        lessons[name] = Lesson(kind, package, name, title.lstrip("# "), text.strip(), mark + exercise)
+        lessons[name] = Lesson(
+            kind=kind, package=package, name=name, title=title.lstrip("# "), text=text.strip(), exercise=mark + exercise
+        )
     return lessons

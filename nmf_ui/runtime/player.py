@@ -201,7 +201,12 @@ class Player:
     def _publish(self, run: nmf.Run, weights: Array, bases: Array, is_mean: bool) -> None:
         peak = float(weights.max() or 1)
         new = Snapshot(
-            run.steps, run.seconds, bases.astype(np.float32), (weights / peak).astype(np.float32), peak, is_mean
+            steps=run.steps,
+            seconds=run.seconds,
+            bases=bases.astype(np.float32),
+            weights=(weights / peak).astype(np.float32),
+            peak=peak,
+            is_mean=is_mean,
         )
         room = min(max(_SNAPSHOT_BYTES // new.nbytes, 2), _MOST_SNAPSHOTS)
         earlier = self.snapshots[:-1] if self.steps == new.steps else self.snapshots

@@ -37,7 +37,9 @@ class Bands:
             (weights, bases), is_odd = run.solution(solution), bool(run.check_residuals().findings)
             values = {"bases": bases, "weights": weights, "amounts": run.amounts_of(solution)}
         _ = post and post.verdict
-        return cls(run, solution, values, find(job.report), post, is_odd)
+        return cls(
+            run=run, solution=solution, values=values, outer=find(job.report), post=post, has_odd_residuals=is_odd
+        )
 
 
 @dataclass(eq=False)

@@ -193,4 +193,4 @@ def _twin(entry: Entry, with_running: bool) -> Entry:
         for study in entry.studies
         if with_running or study.state != "running"
     ]
-    return Entry(entry.number, entry.setup, player, studies, dict(entry.view))
+    return Entry(number=entry.number, setup=entry.setup, player=player, studies=studies, view=dict(entry.view))

@@ -40,7 +40,17 @@ class Kept:
         if angles := [component.reference.angle for component in components if component.reference]:
             measures["Angle to reference (°)"] = float(np.mean(angles))
         errors, seconds = progress_of(run, run.trace)
-        return cls(number, name, setup, Standing.of(run), run.bases, components, errors, seconds, measures)
+        return cls(
+            number=number,
+            name=name,
+            setup=setup,
+            standing=Standing.of(run),
+            bases=run.bases,
+            components=components,
+            errors=errors,
+            seconds=seconds,
+            measures=measures,
+        )
 
     def is_of(self, setup: Setup, run: nmf.Run) -> bool:
         """Whether this is that run as it stands. An experiment and a step count fix a result."""

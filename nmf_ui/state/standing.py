@@ -46,7 +46,13 @@ class Standing:
             status = "Converged" if run.converged else "Stuck" if run.verdict else "At its step limit"
             is_doubtful = run.falls_short or len(run.dead)
             finishing = run.finishing_options if run.falls_short else {}
-            return cls(status, reason, reason if is_doubtful else "", _longer(run), finishing)
+            return cls(
+                status=status,
+                verdict=reason,
+                caveat=reason if is_doubtful else "",
+                longer=_longer(run),
+                finishing=finishing,
+            )
         if not run.has_posterior:
             caveat = "This run is too short to judge, so its result is provisional."
             return cls("At its step limit", reason, caveat, _longer(run))

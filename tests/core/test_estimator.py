@@ -29,6 +29,18 @@ def test_it_fits_as_well_as_scikit_learns(ours, theirs):
     np.testing.assert_allclose(rebuilt, peers, atol=0.05)
 
 
+def test_its_error_is_that_of_the_weights_that_it_returns():
+    model = NMF(3, max_iter=5, bases_sparsity=0.3)
+    residuals = data() - model.fit_transform(data()) @ model.components_
+    assert model.reconstruction_err_ == pytest.approx(np.linalg.norm(residuals))
+
+
+def test_defaults_fit_large_data_and_a_lone_sparse_sample_has_a_score():
+    model = NMF(method="mu", max_iter=1).fit(np.eye(505))
+    assert model.n_components_ == 500
+    assert np.isfinite([model.score(row[None]) for row in np.eye(505)[:2]]).all()
+
+
 def test_a_search_by_its_score_finds_the_true_rank():
     matrix = nmf.example("toy", rank=4, samples=60, noise=0.5).matrix
     search = GridSearchCV(NMF(max_iter=100), {"n_components": [2, 4, 12], "method": ["hals", "icm"]}, cv=3)

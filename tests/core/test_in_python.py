@@ -3,6 +3,7 @@
 import copy
 import pickle
 import re
+import signal
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -60,6 +61,18 @@ def test_a_pickled_run_goes_on_the_same(options):
     assert b"Team" not in pickle.dumps(run)  # it holds addresses, which mean nothing in another process
 
 
+@pytest.mark.parametrize("method", ["hals", "gibbs"])
+def test_a_run_goes_on_the_same_after_ctrl_c(method, monkeypatch):
+    run, handler = nmf.start(data(), 3, method, tol=0, max_iter=60), signal.getsignal(signal.SIGINT)
+    advance = run.solver.advance
+    monkeypatch.setattr(run.solver, "advance", lambda *given: (advance(*given), signal.raise_signal(signal.SIGINT))[0])
+    with pytest.raises(KeyboardInterrupt):
+        run.advance(20)
+    monkeypatch.undo()
+    assert (run.steps, signal.getsignal(signal.SIGINT)) == (20, handler)
+    assert_same(run.proceed(), nmf.fit(data(), 3, method, tol=0, max_iter=60))
+
+
 def test_a_progress_bar_shows_on_a_long_fit_and_changes_nothing(capsys):
     options = {"max_iter": 300_000, "tol": 0}
     shown = nmf.fit(data(), 2, progress=True, **options)
@@ -73,7 +86,7 @@ def test_a_plot_shows_the_bases_the_weights_and_the_objective(name):
     figure = nmf_ui.plot(run)
     assert {trace.xaxis for trace in figure.data} == {"x", "x2", "x3"}
     np.testing.assert_allclose(figure.data[-1].y, run.trace["objective"])
-    assert sum(bool(getattr(trace, "showlegend", False)) for trace in figure.data) == 3
+    assert sum(trace.type != "image" and trace.showlegend is not False for trace in figure.data) == 3
     if not run.data.image_shape:
         assert max(figure.data[0].y) == run.bases[0].max()
 

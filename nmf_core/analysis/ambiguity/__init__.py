@@ -1,6 +1,6 @@
 """The band of all that fits the data as well as the run does: noise, rotation, and what the model misses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,8 +22,10 @@ from nmf_core.analysis.calibration import Calibration, calibrate
 from nmf_core.analysis.result import Result
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
+from nmf_core.methods.starts import Factors
 
 Progress = Callable[[float], None]
+_NOISE, _AMBIGUITY, _MODEL = range(len(CAUSES))  # the rows of the shares
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,24 @@ class Ambiguity:
     calibration: Calibration | None
     findings: list[Finding]
     summary: str
+
+
+def _add_solutions(
+    solutions: Iterable[Factors], result: Result, of_weights: Array, of_bases: Array, angles: Array, shares: Array
+) -> None:
+    """Widen the (lower, upper) envelopes and the angles to hold other solutions, and share out the width anew."""
+    (weights, bases), held = result.working, result.model.held
+    before, of_solutions = _widths(of_bases), np.array([bases, bases])
+    for other_weights, other_bases in [(weights, bases), *solutions]:
+        _take_in(of_weights, other_weights)
+        _take_in(of_bases, other_bases)
+        _take_in(of_solutions, other_bases)
+        angles[held:] = np.maximum(angles, np.degrees(np.arccos((other_bases * bases).sum(axis=1).clip(-1, 1))))[held:]
+    # Ambiguity has what other solutions add to the width, and at least what they span by themselves.
+    after = _widths(of_bases) + 1e-300
+    of_errors = np.minimum((1 - shares[_AMBIGUITY]) * before / after, 1 - _widths(of_solutions) / after)
+    shares[:, held:] *= (of_errors / np.maximum(1 - shares[_AMBIGUITY], 1e-300))[held:]
+    shares[_AMBIGUITY] = 1 - shares[_NOISE] - shares[_MODEL]
 
 
 def find(
@@ -79,7 +99,7 @@ def find(
         return problem.amount_scales(whole)[live]
 
     knowledge = result.model.knowledge.of_part(problem.samples, live)
-    terrain = Terrain(plane, bases[live], held, knowledge, scales, level)
+    terrain = Terrain(plane, bases[live], held=held, knowledge=knowledge, scales=scales, level=level)
     relabelled = others.relabelled(result, plane)
     turns = others.turns(result, live, plane.bases.values, relabelled)
     reach = explore(terrain, turns, result.settings.seed, result.threads, stage(0.3, 0.6))
@@ -97,17 +117,7 @@ def find(
     is_dead = ~np.isin(np.arange(rank), live)
     of_weights[0, is_dead], of_bases[0, is_dead], of_bases[1, is_dead] = 0, 0, reach.bases[1].max()
     of_bases[:, :held], angles[:held] = bases[:held], 0
-    before, of_solutions = _widths(of_bases), np.array([bases, bases])
-    for other_weights, other_bases in [(weights, bases), *others.as_good(result, [*result.rivals, *restarts])]:
-        _take_in(of_weights, other_weights)
-        _take_in(of_bases, other_bases)
-        _take_in(of_solutions, other_bases)
-        angles[held:] = np.maximum(angles, np.degrees(np.arccos((other_bases * bases).sum(axis=1).clip(-1, 1))))[held:]
-    # Ambiguity has what other solutions add to the width, and at least what they span by themselves.
-    after = _widths(of_bases) + 1e-300
-    of_errors = np.minimum((1 - shares[1]) * before / after, 1 - _widths(of_solutions) / after)
-    shares[:, held:] *= (of_errors / np.maximum(1 - shares[1], 1e-300))[held:]
-    shares[1] = 1 - shares[0] - shares[2]
+    _add_solutions(others.as_good(result, [*result.rivals, *restarts]), result, of_weights, of_bases, angles, shares)
 
     outer = [
         _with_unmeasured(problem.weights_out(of_weights.clip(0)), 0, problem.unmeasured_samples),

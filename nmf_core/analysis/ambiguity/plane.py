@@ -125,7 +125,13 @@ def plane_of(result: Result, components: Array) -> Plane:
         usual_errors = np.sqrt(np.diag(solved.covariance))[:, None] * solved.level
         excess = np.maximum(np.sqrt(solved.variances) - usual_errors, 0) * residual_level * np.sqrt(scale)
         level = solved.level * residual_level
-        return Factor(solved.values, solved.covariance * scale, level, excess, float(np.sqrt(white / scale)))
+        return Factor(
+            values=solved.values,
+            covariance=solved.covariance * scale,
+            level=level,
+            excess=excess,
+            white_share=float(np.sqrt(white / scale)),
+        )
 
     strengths = np.linalg.eigvals(np.linalg.solve(of_bases.covariance[held:, held:], _gram(bases[held:], of_bases)))
     return Plane(

@@ -57,7 +57,15 @@ def findings(
     for k, name in enumerate(result.names):
         cause = max(CAUSES, key=lambda each: shares[each][k])
         if is_dead[k]:
-            found.append(Finding(name, "dead", "no signal, so its basis could be anything", cause, "Lower the rank."))
+            found.append(
+                Finding(
+                    name=name,
+                    grade="dead",
+                    extent="no signal, so its basis could be anything",
+                    cause=cause,
+                    remedy="Lower the rank.",
+                )
+            )
             continue
         if k < result.model.held and amounts and values is not None:
             size = np.nanmean(amounts.width[:, k]) / 2 / max(np.nanmax(values[:, k]), 1e-300)
@@ -71,7 +79,15 @@ def findings(
             size = angles[k]
             grade = "well determined" if size <= WELL else "roughly determined" if size <= ROUGHLY else "not determined"
             extent = _extent(size, is_complete)
-        found.append(Finding(name, grade, extent, cause, _remedy(result, cause) if size > _EXACT else ""))
+        found.append(
+            Finding(
+                name=name,
+                grade=grade,
+                extent=extent,
+                cause=cause,
+                remedy=_remedy(result, cause) if size > _EXACT else "",
+            )
+        )
     return found
 
 

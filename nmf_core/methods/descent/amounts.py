@@ -167,17 +167,19 @@ def improve(known: Constrained, work: Work, side: Side, pull: float) -> float:
     is_unimodal, violation = len(known.limits.order) > 0, 0.0
     copy(side.factor, known.before)
     copy(known.limits.pinned, known.pinned)
-    for sample in range(0 if is_unimodal else side.factor.shape[1]):
-        if work.rule == MULTIPLICATIVE:
-            _multiply(known, work, side, sample)
-        else:
-            _solve(known, work, side, sample, pull, -1)
+    if not is_unimodal:
+        for sample in range(side.factor.shape[1]):
+            if work.rule == MULTIPLICATIVE:
+                _multiply(known, work, side, sample)
+            else:
+                _solve(known, work, side, sample, pull, -1)
     if is_unimodal:
         _fit_profiles(known, work, side, pull)
-    for _ in range(len(side.factor) if known.limits.purity > 0 else 0):  # refitting may spoil another's pure sample
-        if not (_purify(known, work, side, pull) and is_unimodal):
-            break
-        _fit_profiles(known, work, side, pull)
+    if known.limits.purity > 0:
+        for _ in range(len(side.factor)):  # refitting may spoil another's pure sample
+            if not (_purify(known, work, side, pull) and is_unimodal):
+                break
+            _fit_profiles(known, work, side, pull)
     for k in range(len(side.factor)):
         for j in range(side.factor.shape[1]):
             violation += side.grams[pair(k, k), j] * (side.factor[k, j] - known.before[k, j]) ** 2

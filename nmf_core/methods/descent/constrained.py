@@ -85,8 +85,9 @@ def _count_quadratics(data: Counts, work: Work, is_long: bool, side: Side, other
                 gain, steepest, ratios[p] = gain + values[p] * ratio, max(steepest, ratio), values[p] * ratio * means[p]
             for c in range(k + 1):
                 curvature = 0.0
-                for p in range(0 if work.rule == MULTIPLICATIVE else len(places)):
-                    curvature += ratios[p] * other.factor[c, places[p]]
+                if work.rule != MULTIPLICATIVE:
+                    for p in range(len(places)):
+                        curvature += ratios[p] * other.factor[c, places[p]]
                 side.grams[pair(k, c), line] = curvature
             if work.rule == MULTIPLICATIVE:
                 side.grams[pair(k, k), line] = price / max(own[k], 1e-100)

@@ -26,7 +26,7 @@ _RUN = 1024  # entries that are summed in the desk's precision before their sum 
 @helper
 def _to_ratios(grid: Grid, start: int, stop: int, block: Array, is_measured: bool) -> tuple[float, float]:
     """Turn the model in ``block`` into V/WH. Returns the divergence and the squared error, if they are measured."""
-    least, divergence, error = block.dtype.type(LEAST_MEAN), 0.0, 0.0
+    least, one, divergence, error = block.dtype.type(LEAST_MEAN), block.dtype.type(1), 0.0, 0.0
     set_gaps(grid, start, stop, block, 0.0)
     size = (stop - start) * block.shape[1]
     values, models = flat(grid.values[start:], size)[0], flat(block, size)[0]  # both are zero past the grid's width
@@ -38,9 +38,12 @@ def _to_ratios(grid: Grid, start: int, stop: int, block: Array, is_measured: boo
             continue
         misses = squares = logs = block.dtype.type(0)
         for j in range(len(row)):
-            miss, row[j] = row[j] - seen[j], seen[j] / max(row[j], least)
-            misses += miss
-            squares += miss * miss
+            mean = row[j]
+            row[j] = seen[j] / max(mean, least)
+            misses += max(mean, least) * (
+                one - row[j]
+            )  # μ − v by the rounded ratio, whose error then cancels the logarithm's
+            squares += (mean - seen[j]) * (mean - seen[j])
         for j in range(len(row)):  # apart from the division, so that neither waits for the other
             logs += seen[j] * log(max(row[j], least))
         divergence, error = divergence + misses + logs, error + squares

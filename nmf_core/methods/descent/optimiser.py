@@ -40,6 +40,14 @@ _STAND_IN_STEPS = 24
 _NANOSECONDS_A_THREAD = 4e5  # of work, which repays starting one
 
 
+def sparsity_weight(problem: Problem, level: float, size: int, rank: int) -> float:
+    """The penalty's weight in working units, for a factor of ``size`` columns.
+
+    Against a unit-length partner, an entry's typical size is √(the other side's length / rank).
+    """
+    return float(level**2 * np.sqrt(problem.grid.observed / size / rank))
+
+
 class Optimiser(Solver):
     """The cost is the objective plus any penalty. :class:`watched.Watched` adds when to stop.
 
@@ -121,8 +129,7 @@ class Optimiser(Solver):
             gram=np.zeros((rank, rank)),
             cross=_NOTHING,
             held=held,
-            # Against a unit-length partner, an entry's typical size is √(the other side's length / rank).
-            sparsity=sparsity**2 * np.sqrt(self.problem.grid.observed / size / rank),
+            sparsity=sparsity_weight(self.problem, sparsity, size, rank),
             ridge=np.zeros((rank, rank)),
             shift=np.zeros(rank),
             rates=rates,

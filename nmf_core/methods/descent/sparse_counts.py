@@ -38,7 +38,10 @@ def do_part(job: Job, desk: Desk, task: int, part: int) -> None:
     lines, side = (data.counts.long, work.long) if is_long else (data.counts.short, work.short)
     first, stop = bounds(part, work.team.long_parts, side.factor.shape[1])
     own, out, means, divergence, error = work.solving[0], work.solving[1], work.means[0], 0.0, 0.0
-    for line in range(first, first if task == _MULTIPLY else stop):
+    if task == _MULTIPLY:  # the last step's measuring has left its numerator
+        sums[VIOLATION] = multiply(side, first, stop, work.floor)
+        return
+    for line in range(first, stop):
         begin, end = lines.starts[line], lines.starts[line + 1]
         places, values = lines.places[begin:end], lines.values[begin:end]
         for k in range(len(own)):
@@ -50,7 +53,7 @@ def do_part(job: Job, desk: Desk, task: int, part: int) -> None:
             own_divergence, own_error = count_losses(values, means)
             divergence, error = divergence + own_divergence, error + own_error
     sums[LOSS], sums[SQUARES] = divergence, error
-    if task != _MEASURE:
+    if task == _SECOND_NUMERATOR:
         sums[VIOLATION] = multiply(side, first, stop, work.floor)
 
 

@@ -22,7 +22,7 @@ from nmf_core.compiled.products import add_product, row_products, set_product
 from nmf_core.dataset import Array
 from nmf_core.methods.descent import precision
 from nmf_core.methods.descent.exact import solve_column
-from nmf_core.methods.descent.precision import IS_SINGLE
+from nmf_core.methods.descent.precision import IS_SINGLE, WAS_SINGLE
 from nmf_core.methods.descent.sharing import LOSS, MOMENTUM, PULL, VIOLATION, Job, gather, share, summed
 from nmf_core.methods.descent.work import EXACT, MULTIPLICATIVE, Desk, Side, Work, add_sparsity, extrapolate, finish
 from nmf_core.model.layouts import Grid
@@ -212,9 +212,14 @@ def sweep(job: Job, traces: Array) -> None:
         share(job, _REFILL, team.long_parts)
         gaps = summed(team.sums, LOSS, team.long_parts)
     error = quick_error(grid, short.factor, short.cross, long.gram, short.gram, gaps)
-    if error < work.precision[IS_SINGLE] * precision.LEAST_OBJECTIVE * grid.energy:
+    is_audited = work.precision[WAS_SINGLE] and precision.needs_audit(
+        work.precision, error / grid.energy, work.rule != MULTIPLICATIVE
+    )
+    if error < 0 or is_audited:
         share(job, _MEASURE, team.long_parts)
-        error = summed(team.sums, LOSS, team.long_parts)
+        rounded, error = error, summed(team.sums, LOSS, team.long_parts)
+        if is_audited:
+            precision.audit(work.precision, rounded / grid.energy, error / grid.energy)
     was_single = work.precision[IS_SINGLE]
     precision.review(work.precision, precision.OF_OBJECTIVE, error / grid.energy)
     # The other rules move the short factor between sweeps, so its Gram matrix would not last.

@@ -14,12 +14,15 @@ from nmf_core.compiled import helper, kernel
 from nmf_core.compiled.blocks import cholesky, dot, total
 from nmf_core.compiled.products import row_products
 from nmf_core.dataset import Array
+from nmf_core.methods.base import OBJECTIVE
 from nmf_core.methods.descent.optimiser import Optimiser
 from nmf_core.methods.descent.rescue import extrapolated_steps
 from nmf_core.methods.descent.sweep import sweep
 from nmf_core.methods.descent.watched import Watched
-from nmf_core.methods.descent.work import COST, LENGTH, OBJECTIVE, Momentum, Side, Work, accelerate
+from nmf_core.methods.descent.work import COST, LENGTH, Momentum, Side, Work, accelerate
 from nmf_core.model.layouts import Layout
+
+_WEIGHT = 0  # the place of λ in ``Tightening.penalty``
 
 
 @helper
@@ -64,7 +67,7 @@ def _penalise(bases: Side, weight: float, scratch: Array) -> None:
 def _steps(
     data: Layout, work: Work, bases: Side, momentum: Momentum, penalty: Array, scratch: Array, traces: Array
 ) -> None:
-    weight, delta = penalty[0], penalty[1]
+    weight, delta = penalty
     for step in range(len(traces)):
         _log_volume(bases, delta, scratch)
         _penalise(bases, weight, scratch)
@@ -119,7 +122,11 @@ class Tightening(Watched):
     def retune(self, twin: Optimiser, traces: Array, found_traces: Array) -> bool:
         """If the first steps were far from the best error, λ is too large and keeps the fit from it."""
         best = found_traces[OBJECTIVE]
-        if not self.tightens or traces[OBJECTIVE] <= 1.5 * best or self.penalty[0] <= 1.5 * self._weight_for(best):
+        if (
+            not self.tightens
+            or traces[OBJECTIVE] <= 1.5 * best
+            or self.penalty[_WEIGHT] <= 1.5 * self._weight_for(best)
+        ):
             return False
         twin.settled(found_traces)
         return True

@@ -6,10 +6,10 @@ import numpy as np
 
 from nmf_core.dataset import Array
 from nmf_core.matching import normalised
-from nmf_core.methods.base import CONVERGED, EXACT_FIT
+from nmf_core.methods.base import CONVERGED, EXACT_FIT, OBJECTIVE
 from nmf_core.methods.descent import rescue
 from nmf_core.methods.descent.optimiser import Optimiser
-from nmf_core.methods.descent.work import COST, LAST_COST, OBJECTIVE
+from nmf_core.methods.descent.work import COST, LAST_COST
 from nmf_core.methods.starts import Factors
 
 CHECK = 25  # steps between reviews

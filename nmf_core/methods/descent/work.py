@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 from nmf_core.compiled import helper
 from nmf_core.compiled.blocks import clear, copy, dot, scale, total
 from nmf_core.dataset import Array
-from nmf_core.methods.descent.precision import IS_BEST_ROUNDED, OF_COST, ROUNDING, WAS_SINGLE, review
+from nmf_core.methods.base import OBJECTIVE, VARIANCE
+from nmf_core.methods.descent.precision import IS_BEST_ROUNDED, OF_COST, WAS_SINGLE, doubt, review
 from nmf_core.model.layouts import Grid
 
 #: The rules of a half-step. ``EXACT`` solves for all components at once, which no likeness among them slows.
 MULTIPLICATIVE, COORDINATE, EXACT = range(3)
-#: The columns of the traces. The cost is the objective plus all penalties.
-OBJECTIVE, VARIANCE, KKT, COST = range(4)
+#: The further columns of an optimiser's traces. The cost is the objective plus all penalties.
+KKT, COST = range(VARIANCE + 1, VARIANCE + 3)
 #: The places of ``Momentum.numbers``.
 LENGTH, CEILING, LAST_COST = range(3)
 
@@ -118,8 +119,9 @@ def add_sparsity(side: Side, other: Side) -> None:
 @helper
 def sparsity_cost(side: Side, other: Side) -> float:
     cost = 0.0
-    for k in range(len(side.factor) if side.sparsity > 0 else 0):
-        cost += 2 * side.sparsity * total(side.factor[k]) * math.sqrt(dot(other.factor[k], other.factor[k]))
+    if side.sparsity > 0:
+        for k in range(len(side.factor)):
+            cost += 2 * side.sparsity * total(side.factor[k]) * math.sqrt(dot(other.factor[k], other.factor[k]))
     return cost
 
 
@@ -166,12 +168,9 @@ def accelerate(work: Work, momentum: Momentum, traces: Array) -> None:
     """
     length, ceiling, last = momentum.numbers[LENGTH], momentum.numbers[CEILING], momentum.numbers[LAST_COST]
     state, energy = work.precision, work.double.grid.energy
-    # Rounding may have flattered the best cost, and must not keep a true improvement from replacing it.
-    was_single = state[WAS_SINGLE]
-    doubt = ROUNDING * energy if state[IS_BEST_ROUNDED] and not was_single else 0.0
     review(state, OF_COST, traces[COST] / energy)
-    if traces[COST] <= momentum.best_traces[COST] + doubt:
-        state[IS_BEST_ROUNDED] = was_single
+    if traces[COST] <= momentum.best_traces[COST] + energy * doubt(state, (traces[COST] - last) / energy):
+        state[IS_BEST_ROUNDED] = state[WAS_SINGLE]
         copy(work.long.factor, momentum.best_long)
         copy(work.short.factor, momentum.best_short)
         for i in range(len(traces)):

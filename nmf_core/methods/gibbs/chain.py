@@ -77,9 +77,10 @@ _shears = by_type({Free: _free_shears, Within: _shears_within})
 def shears(chain: Chain, unit: float) -> None:
     """The shears and scale moves that the mix asks for. They keep WH, so they hold whatever the likelihood."""
     _shears(chain.bounds, chain, unit)
-    for k in range(len(chain.long.values) if chain.mix[SCALE, 0] else 0):
-        if chain.bounds.is_scalable[k]:
-            scale_move(chain.state, chain.long, chain.short, k)
+    if chain.mix[SCALE, 0]:
+        for k in range(len(chain.long.values)):
+            if chain.bounds.is_scalable[k]:
+                scale_move(chain.state, chain.long, chain.short, k)
 
 
 @helper

@@ -16,6 +16,8 @@ from nmf_core.model.layouts import Grid
 
 #: The shape of the inverse gamma that ties the features' or samples' variances to their shared scale.
 TIE = 2.0
+#: The rows of ``Factor.scratch``: a row's conditionals as μ/s and s, a free row, and from ``COPY`` on, a whole factor.
+SCORE, SPREAD, SPARE, COPY = range(4)
 
 
 class Factor(NamedTuple):
@@ -41,17 +43,17 @@ class WeightedFactor(Factor):
 
 @inlined
 def standardise_row(side: Factor, k: int, unit: float, start: int, stop: int) -> None:
-    """Write μ/s of row ``k``'s conditionals to ``scratch[0]``, and s to ``scratch[1]``.
+    """Write μ/s of row ``k``'s conditionals to ``scratch[SCORE]``, and s to ``scratch[SPREAD]``.
 
     s² = σ² / C_kk and μ = (D_k − Σ_{l≠k} C_kl F_l − rate·σ²) / C_kk.
     """
-    score, spread = side.scratch[0, start:stop], side.scratch[1, start:stop]
+    score, spread = side.scratch[SCORE, start:stop], side.scratch[SPREAD, start:stop]
     cross, rates, precision = side.cross[k, start:stop], side.rates[k, start:stop], side.precision[start:stop]
     own = side.gram[k, k]
     for i in range(len(score)):
         score[i] = -cross[i]
     side.gram[k, k] = 0.0
-    add_product(side.gram[k : k + 1], side.values[:, start:stop], side.scratch[:1, start:stop])
+    add_product(side.gram[k : k + 1], side.values[:, start:stop], side.scratch[SCORE : SCORE + 1, start:stop])
     side.gram[k, k] = own
     common = 1 / math.sqrt(max(unit * own, 1e-200))
     own_spread = side.spread[start:stop]
@@ -63,7 +65,11 @@ def standardise_row(side: Factor, k: int, unit: float, start: int, stop: int) ->
 @inlined
 def draw_row(state: Array, side: Factor, k: int, start: int, stop: int, count: int) -> None:
     """Draw row ``k`` from what :func:`standardise_row` wrote: all of it, or the ``count`` columns in ``indices``."""
-    score, spread, values = side.scratch[0, start:stop], side.scratch[1, start:stop], side.values[k, start:stop]
+    score, spread, values = (
+        side.scratch[SCORE, start:stop],
+        side.scratch[SPREAD, start:stop],
+        side.values[k, start:stop],
+    )
     if count == len(values):
         positive_normals(state, score, values)
         for i in range(count):
@@ -88,7 +94,12 @@ def draw_columns(state: Array, side: Factor, unit: float, lower: Array, start: i
     its present value, so the others may be drawn entry by entry. Lists those in ``indices``, and counts them.
     """
     rank, size, own_spread = len(side.values), stop - start, side.spread[start:stop]
-    trial, spread, least, noise = side.scratch[3:], side.scratch[0], side.scratch[1], side.scratch[2, :size]
+    trial, spread, least, noise = (
+        side.scratch[COPY:],
+        side.scratch[SPREAD],
+        side.scratch[SCORE],
+        side.scratch[SPARE, :size],
+    )
     for i in range(size):
         spread[i], least[i] = own_spread[i] / math.sqrt(unit), 1.0
     for k in range(rank):
@@ -140,14 +151,15 @@ def draw_own_variances(state: Array, side: Factor, shape: float, scale: float, s
 @helper
 def draw_gaps(state: Array, grid: Grid, long: Factor, short: Factor, unit: float, even: bool, filled: Array) -> None:
     """Add noise to the model's values at the missing entries. ``even``: all precisions are one."""
-    noise, spread, row = long.scratch[0], 1 / math.sqrt(unit), 0
+    noise, spread, row = long.scratch[SPARE], 1 / math.sqrt(unit), 0
     for start in range(0, len(filled), min(len(noise), 1024)):
         values = filled[start : start + min(len(noise), 1024)]
         normals(state, noise[: len(values)])
-        for g in range(0 if even else len(values)):
-            while grid.starts[row + 1] <= start + g:
-                row += 1
-            noise[g] *= long.spread[row] * short.spread[grid.columns[start + g]]
+        if not even:
+            for g in range(len(values)):
+                while grid.starts[row + 1] <= start + g:
+                    row += 1
+                noise[g] *= long.spread[row] * short.spread[grid.columns[start + g]]
         for g in range(len(values)):
             values[g] += noise[g] * spread
 

@@ -16,7 +16,7 @@ from nmf_core.compiled.purity import signal_share, write_sums
 from nmf_core.compiled.random import exponential, uniform
 from nmf_core.compiled.weighted import pair
 from nmf_core.dataset import Array
-from nmf_core.methods.gibbs.conditionals import Factor, WeightedFactor
+from nmf_core.methods.gibbs.conditionals import COPY, Factor, WeightedFactor
 from nmf_core.methods.gibbs.moves import room, slide
 from nmf_core.model.layouts import UNKNOWN, Limits
 
@@ -139,13 +139,14 @@ def _leeway(within: Within, side: Factor, k: int, i: int, is_unimodal: bool) -> 
 def _is_pure(within: Within, weights: Array) -> bool:
     """Whether each component is pure enough in some sample."""
     limits, samples = within.limits, weights.shape[1]
-    for k in range(len(weights) if limits.purity > 0 else 0):
-        sample, tries = within.witnesses[k], 0
-        while not (limits.is_bright[sample] and signal_share(weights, within.sums, k, sample) >= limits.purity):
-            sample, tries = (sample + 1) % samples, tries + 1
-            if tries == samples:
-                return False
-        within.witnesses[k] = sample
+    if limits.purity > 0:
+        for k in range(len(weights)):
+            sample, tries = within.witnesses[k], 0
+            while not (limits.is_bright[sample] and signal_share(weights, within.sums, k, sample) >= limits.purity):
+                sample, tries = (sample + 1) % samples, tries + 1
+                if tries == samples:
+                    return False
+            within.witnesses[k] = sample
     return True
 
 
@@ -165,7 +166,7 @@ def _move(
     )
     low, high = (-fall, rise) if c == k else (-min(fall, other_rise / ratio), min(rise, other_fall / ratio))
     if within.is_counts:
-        slope = ratio * (side.rates[c, i] + side.scratch[3 + c, i]) - side.rates[k, i] - side.scratch[3 + k, i]
+        slope = ratio * (side.rates[c, i] + side.scratch[COPY + c, i]) - side.rates[k, i] - side.scratch[COPY + k, i]
         losing = values[c, i], side.cross[c, i] if c != k else 0.0
         t = _slice_counts(state, slope, (values[k, i], side.cross[k, i]), losing, low, high)
     else:

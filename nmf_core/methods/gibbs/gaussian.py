@@ -19,6 +19,7 @@ from nmf_core.methods.gibbs.chain import (
     shears,
 )
 from nmf_core.methods.gibbs.conditionals import (
+    COPY,
     Factor,
     draw_columns,
     draw_gaps,
@@ -34,11 +35,12 @@ from nmf_core.model.layouts import Grid, Weighted
 @helper
 def _weigh(chain: Chain, factor: Factor, gram: Array) -> None:
     """Write a factor's Gram matrix. Uneven noise weighs its columns, and leaves that copy in its scratch."""
-    weighted = factor.scratch[3:] if chain.is_uneven else factor.values
-    for k in range(len(weighted) if chain.is_uneven else 0):
-        row, values = weighted[k], factor.values[k]
-        for i in range(len(row)):
-            row[i] = values[i] * factor.precision[i]
+    weighted = factor.scratch[COPY:] if chain.is_uneven else factor.values
+    if chain.is_uneven:
+        for k in range(len(weighted)):
+            row, values = weighted[k], factor.values[k]
+            for i in range(len(row)):
+                row[i] = values[i] * factor.precision[i]
     row_products(weighted, factor.values, gram)
 
 
@@ -51,9 +53,10 @@ def _draw(chain: Chain, side: Factor, which: int, unit: float, jointly: bool, st
     if jointly:
         count = draw_columns(chain.state, side, unit, chain.square, start, stop)
         chain.gains[COLUMNS, which] += (stop - start - count) / len(side.precision)
-    for k in range(side.held, len(side.values) if count else 0):
-        standardise_row(side, k, unit, start, stop)
-        draw_row(chain.state, side, k, start, stop, count)
+    if count:
+        for k in range(side.held, len(side.values)):
+            standardise_row(side, k, unit, start, stop)
+            draw_row(chain.state, side, k, start, stop, count)
 
 
 @helper
@@ -64,7 +67,7 @@ def _half_sweep(grid: Grid, chain: Chain, which: int, unit: float) -> None:
     """
     side, other = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
     _weigh(chain, other, side.gram)
-    weighted = other.scratch[3:] if chain.is_uneven else other.values
+    weighted = other.scratch[COPY:] if chain.is_uneven else other.values
     jointly = chain.mix[COLUMNS, which] > 0 and side.held == 0 and cholesky(side.gram, chain.square)
     one_pass = not (chain.is_uneven or chain.mix[COLLAPSED, 0] or chain.mix[LEVEL_COLLAPSED, 0])
     if which == 0:

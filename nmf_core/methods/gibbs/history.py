@@ -4,6 +4,8 @@ import numpy as np
 
 from nmf_core.dataset import Array
 from nmf_core.matching import match
+from nmf_core.methods.base import OBJECTIVE, VARIANCE
+from nmf_core.methods.gibbs.sampling import Records
 from nmf_core.methods.gibbs.solutions import Solutions, find, reorder
 from nmf_core.methods.gibbs.store import BYTES, Store, warmup
 from nmf_core.methods.settings import Settings
@@ -55,6 +57,22 @@ class History:
     def warmup(self, sweeps: int) -> int:
         return int(warmup(sweeps, self.fixed_warmup))
 
+    def room_for(self, sweeps: Array, total: int) -> Records:
+        """Empty records of all chains for the coming ``sweeps``. Drops the draws that ``total`` sweeps do not keep."""
+        kept = {name: store.is_kept(sweeps, total) for name, store in self.stores.items()}
+        places = [np.where(kept[name], kept[name].cumsum() - 1, -1) for name in ("probes", "bases", "weights")]
+        is_followed = np.any([store.is_due(sweeps, sweeps) for store in self.stores.values()], axis=0)
+        draws = {}
+        for name, store in self.stores.items():
+            store.prune(total)
+            draws[name] = np.empty((store.shape[0], kept[name].sum(), *store.shape[1:]), np.float32)
+        return Records(slots=np.column_stack([*places, is_followed]), **draws)
+
+    def add(self, sweeps: Array, records: Records) -> None:
+        """Take in what :meth:`room_for` gave, once the chains have filled it."""
+        for name, store in self.stores.items() if len(sweeps) else ():
+            store.add(sweeps[store.is_kept(sweeps, sweeps[-1])], getattr(records, name))
+
     def sluggishness(self) -> float:
         """Roughly the autocorrelation time of the slower entries, from their spread over their jumps.
 
@@ -75,7 +93,7 @@ class History:
             [self.problem.error(*means) for means in zip(weights.mean(axis=0), bases.mean(axis=0), strict=True)]
         )
         is_counts = self.problem.model.is_counts  # their misfit is in standard deviations already
-        variance = 1.0 if is_counts else traces[:, self.warmup(traces.shape[1]) :, 1].mean(axis=1).min()
+        variance = 1.0 if is_counts else traces[:, self.warmup(traces.shape[1]) :, VARIANCE].mean(axis=1).min()
         return find(weights, bases, errors, variance, self.problem.whitening, self.first_free, self.held)
 
     def estimate(self, traces: Array, found: Solutions, solution: int = 0) -> tuple[Array, Array]:
@@ -87,7 +105,7 @@ class History:
         """
         chains, problem = found.groups[solution], self.problem
         weights, bases = found.weights[chains].mean(axis=0), found.bases[chains].mean(axis=0)
-        typical = problem.error_of_objective(np.median(traces[chains, self.warmup(traces.shape[1]) :, 0]))
+        typical = problem.error_of_objective(np.median(traces[chains, self.warmup(traces.shape[1]) :, OBJECTIVE]))
         if problem.error(weights, bases) <= typical:
             return weights, bases
         inverse, projected, nearest, distance = np.linalg.pinv(bases), np.zeros(weights.shape), (weights, bases), np.inf
@@ -109,4 +127,4 @@ class History:
         wanted = np.repeat(~found.surplus_in(0)[:, None], self.probes.shape[2], axis=1)
         wanted[: self.held, : len(self.probed)] = False
         entries = np.moveaxis(reorder(self.probes.draws(), found.orders)[:, :, wanted], 2, 0).astype(float)
-        return entries[np.ptp(entries, axis=(1, 2)) > 0], traces[:, self.probes.sweeps - 1, 1]
+        return entries[np.ptp(entries, axis=(1, 2)) > 0], traces[:, self.probes.sweeps - 1, VARIANCE]

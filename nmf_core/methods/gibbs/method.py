@@ -17,10 +17,10 @@ from nmf_core.methods import informed
 from nmf_core.methods.base import CHAINS_CONVERGED, Solver
 from nmf_core.methods.gibbs import diagnostics
 from nmf_core.methods.gibbs.chain import COLLAPSED, COLUMNS, LEVEL, LEVEL_COLLAPSED, MOVES, SCALE, SHEAR, Chain
-from nmf_core.methods.gibbs.conditionals import Factor, WeightedFactor
+from nmf_core.methods.gibbs.conditionals import COPY, Factor, WeightedFactor
 from nmf_core.methods.gibbs.constrained import new_bounds
 from nmf_core.methods.gibbs.history import History
-from nmf_core.methods.gibbs.sampling import Records, sample
+from nmf_core.methods.gibbs.sampling import sample
 from nmf_core.methods.gibbs.store import SETTLING
 from nmf_core.methods.gibbs.tracking import Tracker
 from nmf_core.methods.registry import PRODUCTS, Method, Rule
@@ -39,6 +39,7 @@ _WORTHWHILE = np.array([0, 0.15, 0.3, 2.0, 0.4, 2.0])
 _CRAWLING = 20  # sweeps for each independent draw
 _PATIENCE = 6000  # sweeps that chains get to find each other
 _ENTERING = 8  # steps of HALS, which take a start within what is known of the amounts
+_NANOSECONDS_FOR_THREADS = 1e6  # less work does not repay starting them
 _MEASURING, _TRIAL = SETTLING // 4, SETTLING // 2
 
 
@@ -62,14 +63,14 @@ class Gibbs(Solver):
         self.chains = [self._chain(index, rates, own) for index, own in enumerate(rng.spawn(settings.chains))]
         self.trackers = [
             Tracker(
-                unit(self._factors(chain)[1].values),
-                np.arange(rank),
-                np.zeros(1, np.int64),
-                self.history.first_free,
-                np.ones(rank),
-                np.zeros((rank, rank)),
-                self.history.probed,
-                self.history.probed_samples,
+                reference=unit(self._factors(chain)[1].values),
+                order=np.arange(rank),
+                seen=np.zeros(1, np.int64),
+                first_free=self.history.first_free,
+                lengths=np.ones(rank),
+                likeness=np.zeros((rank, rank)),
+                features=self.history.probed,
+                samples=self.history.probed_samples,
             )
             for chain in self.chains
         ]
@@ -105,7 +106,7 @@ class Gibbs(Solver):
             errors=np.zeros(size),
             gram=np.zeros((rank, rank)),
             cross=aligned(rank, size),
-            scratch=aligned(rank + 3, size),
+            scratch=aligned(COPY + rank, size),
             indices=np.zeros(size, np.uint32),
             grams=new_grams(rank, size, self.settings.chains) if is_weighted else np.zeros((0, 0)),
         )
@@ -166,23 +167,19 @@ class Gibbs(Solver):
         if edge:
             parts = self.advance(done, edge - done, threads), self.advance(edge, done + count - edge, threads)
             return np.concatenate(parts, axis=1)
-        sweeps, stores = np.arange(done + 1, done + count + 1), self.history.stores.values()
-        kept = [store.is_kept(sweeps, done + count) for store in stores]
-        followed = np.any([store.is_due(sweeps, sweeps) for store in stores], axis=0)
-        slots = np.column_stack([*(np.where(k, k.cumsum() - 1, -1) for k in kept[:3]), followed])
-        for store in stores:
-            store.prune(done + count)
-        draws = [np.empty((s.shape[0], k.sum(), *s.shape[1:]), np.float32) for s, k in zip(stores, kept, strict=True)]
-        traces, heats = np.empty((len(self.chains), count, 2)), self.heats(sweeps)
+        sweeps = np.arange(done + 1, done + count + 1)
+        traces, heats, records = (
+            np.empty((len(self.chains), count, 2)),
+            self.heats(sweeps),
+            self.history.room_for(sweeps, done + count),
+        )
 
         def run_chain(c: int) -> None:
-            records = Records(slots, *(part[c] for part in draws))
-            sample(self.data, self.chains[c], heats, traces[c], self.trackers[c], records)
+            sample(self.data, self.chains[c], heats, traces[c], self.trackers[c], records.of_chain(c))
 
-        threads = min(threads, len(self.chains)) if self.cost * count > 1e6 else 1
+        threads = min(threads, len(self.chains)) if self.cost * count > _NANOSECONDS_FOR_THREADS else 1
         list(spread(run_chain, range(len(self.chains)), threads))
-        for store, wanted, part in zip(stores, kept, draws, strict=True):
-            store.add(sweeps[wanted], part)
+        self.history.add(sweeps, records)
         self.adapt(done + count)
         return traces
 

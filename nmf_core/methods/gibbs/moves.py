@@ -13,7 +13,7 @@ from nmf_core.compiled.blocks import dot, scale
 from nmf_core.compiled.random import bounded_exponential, exponential, generalised_inverse_gaussian, uniform
 from nmf_core.dataset import Array
 from nmf_core.methods.gibbs import conditionals, weighted
-from nmf_core.methods.gibbs.conditionals import Factor, WeightedFactor, draw_row
+from nmf_core.methods.gibbs.conditionals import SCORE, SPARE, SPREAD, Factor, WeightedFactor, draw_row
 
 standardise_row = by_type({Factor: conditionals.standardise_row, WeightedFactor: weighted.standardise_row})
 _follow_shear = by_type({Factor: conditionals.follow_shear, WeightedFactor: weighted.follow_shear})
@@ -106,13 +106,13 @@ def line_through(one: Factor, two: Factor, c: int, a: int, b: int, direction: Ar
             low = max(low, -room(one.values[k], -weight, one.values[c]))
         elif weight < 0:
             high = min(high, room(one.values[k], weight, one.values[c]))
-    return Line(c, a, b, u, v, tilt, low, high)
+    return Line(c=c, a=a, b=b, u=u, v=v, tilt=tilt, low=low, high=high)
 
 
 @helper
 def shear(state: Array, one: Factor, two: Factor, c: int, a: int, b: int) -> float:
     """Draw t along a line, where the density is exp(−λt). Returns t² ‖direction‖²."""
-    direction = two.scratch[0]
+    direction = two.scratch[SPARE]
     line = line_through(one, two, c, a, b, direction)
     low = line.low if a == b else max(line.low, -room(two.values[c], 1.0, direction))
     t = bounded_exponential(state, line.tilt, low, min(line.high, room(two.values[c], -1.0, direction)))
@@ -174,11 +174,11 @@ def collapsed_shear(state: Array, one: Factor, two: Factor, c: int, a: int, b: i
     """
     size = two.values.shape[1]
     standardise_row(two, c, unit, 0, size)
-    score, spread, speed = two.scratch[0], two.scratch[1], two.values[c]  # the row to redraw is scratch
+    score, spread, speed = two.scratch[SCORE], two.scratch[SPREAD], two.values[c]  # the row to redraw is scratch
     line = line_through(one, two, c, a, b, speed)
     for j in range(size):
         speed[j] /= spread[j]
-    t = _slice_sample(state, line, score, speed, two.scratch[2:])
+    t = _slice_sample(state, line, score, speed, two.scratch[SPARE:])
     jump = t * t * dot(speed, speed)
     for j in range(size):
         score[j] -= t * speed[j]

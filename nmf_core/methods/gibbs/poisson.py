@@ -9,6 +9,7 @@ from nmf_core.compiled.blocks import clear, total
 from nmf_core.compiled.counts import exposure, losses
 from nmf_core.compiled.random import binomial, exponential, gamma, uniform
 from nmf_core.methods.gibbs.chain import ERROR, Chain, shears
+from nmf_core.methods.gibbs.conditionals import COPY, SPARE
 from nmf_core.methods.gibbs.constrained import draw_within
 from nmf_core.model.layouts import Counts
 
@@ -49,13 +50,13 @@ def _draw(data: Counts, chain: Chain, which: int) -> None:
     lines, side, other = (data.long, chain.long, chain.short) if which == 0 else (data.short, chain.short, chain.long)
     state, size = chain.state, side.values.shape[1]
     for k in range(side.held, len(side.values)):
-        row, whole, exposures = other.values[k], total(other.values[k]), side.scratch[3 + k]
+        row, whole, exposures = other.values[k], total(other.values[k]), side.scratch[COPY + k]
         for i in range(size):
             exposures[i] = data.unit * exposure(lines, i, row, whole)
     if draw_within(chain.bounds, chain, which, 0.0, 0, size):
         return
     for k in range(side.held, len(side.values)):
-        values, counts, rates, exposures = side.values[k], side.cross[k], side.rates[k], side.scratch[3 + k]
+        values, counts, rates, exposures = side.values[k], side.cross[k], side.rates[k], side.scratch[COPY + k]
         for i in range(size):
             draw = gamma(state, 1 + counts[i]) if counts[i] else exponential(state)
             values[i] = max(draw / (rates[i] + exposures[i]), 1e-150)
@@ -64,7 +65,7 @@ def _draw(data: Counts, chain: Chain, which: int) -> None:
 @helper
 def measure(data: Counts, chain: Chain, current: bool) -> float:
     """Find the divergence, and return the mean squared residual."""
-    chain.numbers[ERROR], squares = losses(data, chain.long.values, chain.short.values, chain.long.scratch[0])
+    chain.numbers[ERROR], squares = losses(data, chain.long.values, chain.short.values, chain.long.scratch[SPARE])
     return squares / data.observed
 
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from nmf_core.compiled import by_type, kernel
 from nmf_core.dataset import Array
+from nmf_core.methods.base import OBJECTIVE, VARIANCE
 from nmf_core.methods.gibbs import gaussian, poisson
 from nmf_core.methods.gibbs.chain import ERROR, SHARED_VARIANCE, Chain
 from nmf_core.methods.gibbs.tracking import Tracker, follow, write_probes, write_rows
@@ -13,6 +14,7 @@ from nmf_core.model.layouts import Counts, Grid, Weighted
 sweep = by_type({Grid: gaussian.sweep, Weighted: gaussian.sweep, Counts: poisson.sweep})
 #: ``measure(data, chain, current)`` finds the objective; ``current`` says that the short side's products are.
 measure = by_type({Grid: gaussian.measure, Weighted: gaussian.measure_weighted, Counts: poisson.measure})
+IS_FOLLOWED = 3  # the last column of ``Records.slots``
 
 
 class Records(NamedTuple):
@@ -24,6 +26,10 @@ class Records(NamedTuple):
     weights: Array
     variances: Array  # goes with ``bases``
 
+    def of_chain(self, chain: int) -> Records:
+        """From records whose draws have the chains first."""
+        return Records(self.slots, *(draws[chain] for draws in self[1:]))
+
 
 @kernel
 def sample(data: Any, chain: Chain, heats: Array, traces: Array, tracker: Tracker, records: Records) -> None:
@@ -34,10 +40,10 @@ def sample(data: Any, chain: Chain, heats: Array, traces: Array, tracker: Tracke
         measure(data, chain, False)
         chain.numbers[SHARED_VARIANCE] = chain.numbers[ERROR] / data.observed + chain.noise_scale
     for step in range(len(heats)):
-        traces[step, 1] = sweep(data, chain, heats[step])
-        traces[step, 0] = chain.numbers[ERROR]
-        probe, basis, weight = records.slots[step, 0], records.slots[step, 1], records.slots[step, 2]
-        if records.slots[step, 3] or max(probe, basis, weight) >= 0:
+        traces[step, VARIANCE] = sweep(data, chain, heats[step])
+        traces[step, OBJECTIVE] = chain.numbers[ERROR]
+        probe, basis, weight = records.slots[step, :IS_FOLLOWED]
+        if records.slots[step, IS_FOLLOWED] or max(probe, basis, weight) >= 0:
             follow(tracker, bases.values)
         if probe >= 0:
             write_probes(tracker, bases.values, weights.values, records.probes[probe])

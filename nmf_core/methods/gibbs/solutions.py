@@ -8,6 +8,12 @@ import numpy as np
 from nmf_core.dataset import Array
 from nmf_core.matching import match
 
+#: Two chains differ in a basis if their means are further apart than so many times their own drift, and than this share
+#: of their spread plus a least distance, which is about 0.06°.
+_DRIFTS, _BLUR, _LEAST_DISTANCE = 3, 0.25, 1e-3
+#: As shares of the best error: a difference that means another fit, and the most that averaging two chains may add.
+_OTHER_FIT, _AVERAGING_LOSS = 0.004, 0.002
+
 
 @dataclass(frozen=True)
 class Solutions:
@@ -77,12 +83,16 @@ def find(
     spread = np.sqrt(np.maximum(1 - (means**2).sum(axis=-1), 0))  # of unit vectors about their mean
     apart, must_not_mix = np.zeros(len(anchor), bool), np.zeros((len(errors), len(errors)), bool)
     for a, b in combinations(range(len(errors)), 2):
-        distance, blur = np.linalg.norm(means[a] - means[b], axis=-1), 0.25 * (spread[a] + spread[b])
-        differ = (distance > np.maximum(3 * (drift[a] + drift[b]), blur + 1e-3)) & ~(surplus[a] & surplus[b])
-        fits_otherwise = abs(errors[a] - errors[b]) > 0.004 * errors[best] and (distance > blur)[~surplus[best]].any()
+        distance, blur = np.linalg.norm(means[a] - means[b], axis=-1), _BLUR * (spread[a] + spread[b])
+        differ = (distance > np.maximum(_DRIFTS * (drift[a] + drift[b]), blur + _LEAST_DISTANCE)) & ~(
+            surplus[a] & surplus[b]
+        )
+        fits_otherwise = (
+            abs(errors[a] - errors[b]) > _OTHER_FIT * errors[best] and (distance > blur)[~surplus[best]].any()
+        )
         # Averaging two factorisations moves their mean product by ¼ ΔW ΔH.
         dw, db = even_weights[a] - even_weights[b], even_bases[a] - even_bases[b]
-        averages_badly = np.sum((dw @ dw.T) * (db @ db.T)) / 16 > 0.002 * errors[best]
+        averages_badly = np.sum((dw @ dw.T) * (db @ db.T)) / 16 > _AVERAGING_LOSS * errors[best]
         must_not_mix[a, b] = must_not_mix[b, a] = differ.any() or fits_otherwise or averages_badly
         apart |= differ
     groups = _grouped(np.argsort(errors, kind="stable").tolist(), must_not_mix)

@@ -10,13 +10,13 @@ from nmf_core.compiled.blocks import cholesky
 from nmf_core.compiled.random import normal
 from nmf_core.compiled.weighted import pair
 from nmf_core.dataset import Array
-from nmf_core.methods.gibbs.conditionals import WeightedFactor
+from nmf_core.methods.gibbs.conditionals import COPY, SCORE, SPREAD, WeightedFactor
 
 
 @helper
 def standardise_row(side: WeightedFactor, k: int, unit: float, start: int, stop: int) -> None:
-    """Write μ/s of row ``k``'s conditionals to ``scratch[0]``, and s to ``scratch[1]``."""
-    score, spread, cross = side.scratch[0, start:stop], side.scratch[1, start:stop], side.cross[k, start:stop]
+    """Write μ/s of row ``k``'s conditionals to ``scratch[SCORE]``, and s to ``scratch[SPREAD]``."""
+    score, spread, cross = side.scratch[SCORE, start:stop], side.scratch[SPREAD, start:stop], side.cross[k, start:stop]
     for i in range(len(score)):
         score[i] = cross[i]
     for c in range(len(side.values)):
@@ -34,7 +34,7 @@ def standardise_row(side: WeightedFactor, k: int, unit: float, start: int, stop:
 def draw_columns(state: Array, side: WeightedFactor, unit: float, square: Array) -> int:
     """Draw each column from its untruncated Gaussian, and keep it if non-negative. Lists and counts the others."""
     rank, count, spread = len(side.values), 0, 1 / math.sqrt(unit)
-    trial = side.scratch[3:, 0]
+    trial = side.scratch[COPY:, 0]
     for i in range(side.values.shape[1]):
         for k in range(rank):
             for c in range(k + 1):

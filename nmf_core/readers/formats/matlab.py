@@ -224,9 +224,10 @@ def _arrays(elements: _Elements, size: int, name: str = "") -> Variables:
             elements.take()  # its class
         length, names = int(elements.numbers()[0]), elements.text()
         fields = [names[at : at + length].partition("\0")[0] for at in range(0, len(names), length or 1)]
-        for index in range(count if fields else 0):
-            for field in fields:
-                yield from member(f"{name}({index + 1}).{field}" if count > 1 else f"{name}.{field}")
+        if fields:
+            for index in range(count):
+                for field in fields:
+                    yield from member(f"{name}({index + 1}).{field}" if count > 1 else f"{name}.{field}")
         return
     if kind == CELL:
         yield from _cells(name, shape, [item for i in range(count) for item in member(f"{name}{{{i + 1}}}")])

@@ -98,12 +98,36 @@ def _header(head: bytes, file_size: int) -> _Header:
         points = int(points) if 0 < points < 2**31 else 0
         each = SUBHEADER + points * (2 if flags & SHORT else 4)
         count = (file_size - 224) // each if flags & MULTIPLE else 1
-        return _Header("<", 224, flags, exponent, points, first, last, count, (x, y, year >> 12), head[194:224])
+        return _Header(
+            order="<",
+            size=224,
+            flags=flags,
+            exponent=exponent,
+            points=points,
+            first=first,
+            last=last,
+            count=count,
+            kinds=(x, y, year >> 12),
+            labels=head[194:224],
+        )
     order = "<" if head[1:2] == NEW else ">"
     flags, exponent, points, first, last, count, x, y, z = struct.unpack_from(order + "BxxbIddIBBB", head)
     count = count if flags & MULTIPLE else 1
     step, planes = struct.unpack_from(order + "fI", head, 312)
-    return _Header(order, 512, flags, exponent, points, first, last, count, (x, y, z), head[218:248], step, planes)
+    return _Header(
+        order=order,
+        size=512,
+        flags=flags,
+        exponent=exponent,
+        points=points,
+        first=first,
+        last=last,
+        count=count,
+        kinds=(x, y, z),
+        labels=head[218:248],
+        step=step,
+        planes=planes,
+    )
 
 
 def _read(file: File, options: Options) -> list[Dataset]:

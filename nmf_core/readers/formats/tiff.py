@@ -52,7 +52,16 @@ def _pictures(file: File, options: Options) -> Pictures:
         axes = stack.axes | ({"Band": bands} if bands > 1 else {})
         limits.check_files(len(frames) + math.prod(axes.values()))
         places = itertools.product(*([(axis, i + 1) for i in range(n)] for axis, n in axes.items()))
-        frames += [Frame(height, width, 3 if _is_colour(page, has_alpha) else 1, _white(page), at) for at in places]
+        frames += [
+            Frame(
+                height=height,
+                width=width,
+                channels=3 if _is_colour(page, has_alpha) else 1,
+                white=_white(page),
+                place=at,
+            )
+            for at in places
+        ]
     return Pictures(frames, partial(_decode, file, alphas))
 
 

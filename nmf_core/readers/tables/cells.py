@@ -155,7 +155,9 @@ def _parse_batch(cells: Any, widths: Array, decimal: str | None) -> Cells:
     reach = widths
     if not used.all():
         reach = np.maximum(np.maximum.reduceat(used * np.arange(1, len(used) + 1), starts[:-1]) - starts[:-1], 0)
-    return Cells(values, starts, reach, odd[is_word], text.filter(is_word).to_pylist())
+    return Cells(
+        values=values, starts=starts, reach=reach, word_at=odd[is_word], words=text.filter(is_word).to_pylist()
+    )
 
 
 def _matches(cells: Any, pattern: str) -> Array:

@@ -220,7 +220,15 @@ class _Survey:
         width = int(self.cells.reach[body].max())
         header = self._header(body[0], width, widest)
         width = len(header[0]) if header else width
-        return Table(values[:, :width], dict(words), header, body + 1, self.widths[body], [], self.cells)
+        return Table(
+            values=values[:, :width],
+            words=dict(words),
+            header=header,
+            lines=body + 1,
+            widths=self.widths[body],
+            notes=[],
+            cells=self.cells,
+        )
 
     def _header(self, below: int, width: int, widest: int) -> list[list[str]]:
         """The adjacent rows above the numbers that have a cell for most columns."""

@@ -39,7 +39,15 @@ class Template:
             return None
         encoding, titles = file.detected["encoding"], range(max(first - 1 - len(table.header), 0), first)
         lines = file.read().decode(encoding, "replace").splitlines()
-        template = cls(part, encoding, dialect, lines, slice(first, last), titles, part.source["plain columns"])
+        template = cls(
+            part=part,
+            encoding=encoding,
+            dialect=dialect,
+            lines=lines,
+            body=slice(first, last),
+            titles=titles,
+            columns=part.source["plain columns"],
+        )
         again = template.read(file)
         return template if again and np.array_equal(again.matrix, part.matrix) else None
 

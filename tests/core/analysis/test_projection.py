@@ -1,10 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.optimize import nnls
 
 import nmf_core as nmf
+from nmf_core import limits
+from nmf_core.analysis import projection
 from tests.core.cases import METHODS, data
 
 
@@ -38,12 +42,44 @@ def test_the_runs_own_samples_get_its_weights_in_any_company(options):
     np.testing.assert_allclose(fitted.transform(data()[7]), whole[7:8], atol=1e-5 * whole.max())
 
 
+def test_the_runs_errors_and_sparsity_hold_for_a_sample_on_its_own():
+    errors = np.random.default_rng(0).lognormal(size=(20, 30))
+    fitted = nmf.fit(given := nmf.Dataset(data(missing=0.2), errors=errors), 3, "hals", weights_sparsity=0.2)
+    for index in (0, 7):
+        np.testing.assert_allclose(
+            fitted.transform(given.take([index]))[0], fitted.weights[index], rtol=0.01, atol=0.02
+        )
+    with pytest.raises(nmf.InputError, match="Give the new samples' too"):
+        fitted.transform(data())
+    shared = nmf.fit(nmf.Dataset(data(), errors=errors[0]), 3, "hals")
+    np.testing.assert_allclose(shared.transform(data()), shared.weights, atol=0.01)
+
+
+def test_a_lone_sample_is_taken_in_any_form_and_checked_like_many():
+    frame = pd.DataFrame(data()).add_prefix("x").assign(site="north")
+    named, pictures = nmf.fit(frame, 2), nmf.fit(list(data().reshape(20, 5, 6, 1)), 2)
+    expected = named.transform(data()[:1])
+    for lone in (frame.iloc[0], sparse.csr_array(data())[0], data()[0].tolist()):
+        np.testing.assert_array_equal(named.transform(lone), expected)
+    np.testing.assert_array_equal(pictures.transform(data()[0].reshape(5, 6)), expected)
+    with pytest.raises(nmf.InputError, match="another order"):
+        named.transform(frame.iloc[0][::-1])
+    with pytest.raises(nmf.InputError, match="have the shape"):
+        pictures.transform(data().reshape(20, 6, 5))
+
+
+def test_a_large_sparse_matrix_goes_through_in_pieces(run, monkeypatch):
+    monkeypatch.setattr(projection, "_MOST_WRITTEN_OUT", 200)
+    monkeypatch.setattr(limits, "MAX_ENTRIES", 300)
+    np.testing.assert_allclose(run.transform(sparse.coo_matrix(data())), run.transform(data()), atol=1e-9)
+
+
 def test_blank_samples_and_dead_components_get_zeros(run):
     assert not run.transform(np.zeros((2, 30))).any()
     assert not run.transform([[np.nan] * 30, [0] * 30, [1] * 30])[:2].any()
-    sparse = nmf.fit(data(), 6, "icm", prior_strength=100)
-    assert len(sparse.dead)
-    assert not sparse.transform(data())[:, sparse.dead].any()
+    pressed = nmf.fit(data(), 6, "icm", prior_strength=100)
+    assert len(pressed.dead)
+    assert not pressed.transform(data())[:, pressed.dead].any()
 
 
 def test_other_features_are_refused():

@@ -16,10 +16,10 @@ from nmf_core.compiled import caching, kernel
 PACKAGE = Path(nmf.__file__).parent
 
 
-@pytest.mark.parametrize("failing", ["save", "load"])
-def test_a_full_disk_or_an_unreadable_cache_only_costs_a_compilation(failing, monkeypatch):
+@pytest.mark.parametrize(("failing", "error"), [("save", OSError(errno.ENOSPC, "Full")), ("load", EOFError())])
+def test_a_full_disk_or_a_damaged_cache_only_costs_a_compilation(failing, error, monkeypatch):
     def fail(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+        raise error
 
     def double(values):
         values[0] *= 2

@@ -101,6 +101,26 @@ def test_badly_scaled_data_leave_single_once_it_would_show(spoil):
     assert run.trace["objective"][-1] == pytest.approx(((matrix - run.weights @ run.bases) ** 2).sum(), rel=1e-5)
 
 
+FLAT = {
+    "quiet": lambda rng: 1 + 0.015 * rng.standard_normal((1200, 400)),
+    "equal values": lambda rng: 1.0 + (rng.random((1200, 400)) < 0.0005),
+    "blocks": lambda rng: np.kron(1 + 0.06 * rng.random((6, 6)), np.ones((240, 64))),
+}
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "hals"}, {"loss": "kl"}], ids=str)
+@pytest.mark.parametrize("kind", FLAT)
+def test_rounding_errors_that_add_up_change_neither_the_trace_nor_the_verdict(kind, options, monkeypatch):
+    for seed in range(4):
+        rounded = nmf.fit(matrix := FLAT[kind](np.random.default_rng(seed)), 1, seed=seed, **options)
+        with monkeypatch.context() as patch:
+            patch.setattr(Optimiser, "may_round", False)
+            exact = nmf.fit(matrix, 1, seed=seed, **options)
+        assert (rounded.steps, rounded.stop_reason) == (exact.steps, exact.stop_reason)
+        np.testing.assert_allclose(rounded.trace["objective"], exact.trace["objective"], rtol=2e-4)
+        assert rounded.trace["objective"][-1] == pytest.approx(exact.trace["objective"][-1], rel=1e-8)
+
+
 def test_a_tight_tolerance_is_still_met():
     assert nmf.fit(counts(), 8, "hals", tol=1e-12).converged
 
