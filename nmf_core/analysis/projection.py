@@ -146,10 +146,10 @@ class Projection:
             held=len(bases),
             knowledge=Knowledge(closure=self.closure),
         )
-        problem = Problem(data.matrix, model, with_zeros=True, may_be_negative=True)
+        problem = Problem(data.matrix, model, with_zeros=True, is_projection=True)
         sparsity = np.sqrt(self.price / _price(problem, 1, len(bases)))  # the level at which the price is the run's
         problem.model = replace(model, priors=Priors(weights_sparsity=sparsity))
-        first = np.ones((len(bases), len(problem.samples))), unit(bases[:, problem.features])
+        first = np.ones((len(bases), len(problem.samples))), unit(bases)
         first = in_gauge(problem, *first) if self.closure else first
         solver = _Solver(problem, Settings(len(bases), "hals"), np.random.default_rng(0), first)
         return problem.weights_out(normalised(*solver.solve())[0])

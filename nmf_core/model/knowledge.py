@@ -97,7 +97,9 @@ def runs(data: Dataset, groups: Any) -> tuple[list[str], Array]:
             )
             raise InputError(f"The data set has no label {groups!r} to tell the runs by. {known}")
         groups = data.labels[groups]
-    values = [""] * len(data.matrix) if groups is None else [_as_name(value) for value in groups]
+    if groups is None:
+        return [""], np.zeros(len(data.matrix), int)
+    values = [_as_name(value) for value in groups]
     if len(values) != len(data.matrix):
         raise InputError(f"The runs are given for {len(values):,} samples, but the data have {len(data.matrix):,}.")
     numbers = {name: number for number, name in enumerate(dict.fromkeys(values))}

@@ -35,7 +35,8 @@ class Problem:
         rounded: keep seven digits. A sampler amplifies the last bit of its data, and rounding makes the
             working matrix identical whatever the units.
         with_zeros: leave out only what was never measured.
-        may_be_negative: take data that are mostly below zero, as a sample of mere noise can be.
+        is_projection: for samples that are fitted each by itself. All features stay, and the data may be mostly below
+            zero, as a sample of mere noise can be.
 
     Attributes:
         scale: the data's units in a working value of one.
@@ -49,15 +50,17 @@ class Problem:
         model: Model,
         rounded: bool = False,
         with_zeros: bool = False,
-        may_be_negative: bool = False,
+        is_projection: bool = False,
     ) -> None:
         self.model, self.shape, matrix = model, matrix.shape, model.observed(matrix)
         if matrix.size > MAX_ENTRIES:
             raise InputError(f"The data have {matrix.size:,} entries; the limit is {MAX_ENTRIES:,}. Bin or crop.")
-        found = survey(matrix, may_be_negative)
+        found = survey(matrix, may_be_negative=is_projection)
         by_sample, by_feature = found.by_sample, found.has_signal
         if with_zeros:
             by_sample, by_feature = ((~np.isnan(matrix)).sum(axis=axis, dtype=float) for axis in (1, 0))
+        if is_projection:
+            by_feature = np.ones(matrix.shape[1])
         self.samples, self.features = np.flatnonzero(by_sample), np.flatnonzero(by_feature)
         self.blank_samples, self.blank_features = (
             np.flatnonzero(by_sample == 0),

@@ -12,14 +12,14 @@ from nmf_core.dataset import Array
 from nmf_core.model.problem import Problem
 
 #: The places of ``Work.precision``. Three flags: whether the next step is in single, the last one was, and the best one
-#: was. Then the largest rounding error seen, the steps so far, and the objective at the last audit. Last, for the
+#: was. Then the size of recent rounding errors, the steps so far, and the objective at the last audit. Last, for the
 #: objective and for the cost: its least value, and how many steps in a row have hardly lowered that.
 IS_SINGLE, WAS_SINGLE, IS_BEST_ROUNDED, _ROUNDING, _STEPS, _AUDITED, OF_OBJECTIVE = range(7)
 OF_COST = OF_OBJECTIVE + 2
 _LEAST_OBJECTIVE, _LEAST_GAIN, _WORST_ROUNDING = 1e-4, 1e-7, 1e-5  # as shares of the energy, like all values here
 _MOST_SHOWN = 5e-5  # of the objective: the most that rounding may change it by
 _MARGIN = 10  # times the rounding that was seen: a smaller gain may be none
-_PATIENCE = 5  # slow steps. An extrapolated run can take a few to recover from an overshoot.
+_PATIENCE, _OVERSHOOT = 5, 0.25  # slow steps; and what a step counts as while it recovers from an overshoot
 _LOADING = 8  # fetching an entry costs about as much as so many components' arithmetic on it
 _LEAST_WORK = 2.5e6  # entries × (rank + _LOADING): smaller steps gain too little to repay compiling a second version
 _LEAST_WIDTH = 8  # of the shorter side: one vector
@@ -59,14 +59,15 @@ def needs_audit(state: Array, objective: float, may_rise: bool) -> bool:
 
 @helper
 def audit(state: Array, rounded: float, exact: float) -> None:
-    state[_AUDITED], state[_ROUNDING] = exact, max(state[_ROUNDING], abs(rounded - exact))
+    state[_AUDITED], state[_ROUNDING] = exact, max(state[_ROUNDING] / 2, abs(rounded - exact))
 
 
 @helper
 def review(state: Array, place: int, value: float) -> None:
     """After a step, with its objective or its cost."""
-    is_slow = not state[place] - value > max(_LEAST_GAIN, _MARGIN * state[_ROUNDING])
-    state[place], state[place + 1] = min(state[place], value), (state[place + 1] + 1) * is_slow
+    gain, least = state[place] - value, max(_LEAST_GAIN, _MARGIN * state[_ROUNDING])
+    state[place + 1] = 0 if gain > least else state[place + 1] + (_OVERSHOOT if gain < -least else 1)
+    state[place] = min(state[place], value)
     if state[place + 1] >= _PATIENCE or _shows(state, value):
         state[IS_SINGLE] = 0
 

@@ -46,9 +46,7 @@ def test_the_runs_errors_and_sparsity_hold_for_a_sample_on_its_own():
     errors = np.random.default_rng(0).lognormal(size=(20, 30))
     fitted = nmf.fit(given := nmf.Dataset(data(missing=0.2), errors=errors), 3, "hals", weights_sparsity=0.2)
     for index in (0, 7):
-        np.testing.assert_allclose(
-            fitted.transform(given.take([index]))[0], fitted.weights[index], rtol=0.01, atol=0.02
-        )
+        np.testing.assert_allclose(fitted.transform(given.take([index]))[0], fitted.weights[index], atol=1e-3)
     with pytest.raises(nmf.InputError, match="Give the new samples' too"):
         fitted.transform(data())
     shared = nmf.fit(nmf.Dataset(data(), errors=errors[0]), 3, "hals")
