@@ -51,8 +51,7 @@ def _start(browser: Any, cache: str, label: str) -> None:
             tab.page.wait_for_function(_SHOWN, arg=words, polling=50)
             times.append(time.perf_counter() - began)
         tab.choose("Bayesian NMF (Gibbs)")
-        for words in ("Noise variance", "This is the start"):
-            tab.page.wait_for_function(_SHOWN, arg=words, polling=100)
+        tab.page.wait_for_function(_SHOWN, arg="Running", polling=100)
         painted, first, last = map(duration, [*times, time.perf_counter() - began])
         row(f"From the command, {label}", f"first paint {painted}; MU ready {first}; Gibbs ready {last}")
         tab.page.wait_for_timeout(3000)  # the last small kernels reach the cache

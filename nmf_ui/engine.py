@@ -102,7 +102,8 @@ def _load_all(is_ahead: bool = False) -> None:
         for name in optimisers:
             compile_for(_USUAL + _OTHERS * is_ahead, [name])
             _READY[name].set()
-        compile_for_large_data(["squared", "kl"] if is_ahead else ["squared"])
+        if is_ahead:
+            compile_for_large_data(["squared", "kl"])
         _ = draws.entries(0, 1, 1), draws.variances(1, 1, 1, 1, 1)
         if helper:
             helper.wait()
@@ -114,6 +115,7 @@ def _load_all(is_ahead: bool = False) -> None:
             runs[0].posterior().ambiguity(),
             runs[0].posterior().verdict,
         )  # the second imports arviz-stats, which is slow
+        compile_for_large_data(["squared"])
         _limit_blas()
         gc.freeze()  # what is loaded by now stays, and collections need not visit it
         if is_cold and not is_ahead:

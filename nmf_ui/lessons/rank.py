@@ -14,13 +14,15 @@ CONTROLS = [
 
 @lru_cache(maxsize=15)
 def _scan(rank: int, noise: float) -> nmf.RankScan:
-    return nmf.select_rank(nmf.example("toy", features=50, rank=rank, noise=noise), range(1, 7), effort=0.04)
+    return nmf.select_rank(
+        nmf.example("toy", features=50, rank=rank, noise=noise), range(max(rank - 2, 1), rank + 3), effort=0.04
+    )
 
 
 def scene(rank: int, noise: float) -> Scene:
     scan = _scan(rank, noise)
     charts = ranks.criteria(scan.ranks, scan.scores, None, rank, " true rank")
-    whole, later = charts["held_out"], scan.scores[rank - 1 :]
+    whole, later = charts["held_out"], [score for score in scan.scores if score.rank >= rank]
     limits = [0.85 * later[-1].training, 1.2 * max(score.held_out for score in later)]
     lines = [trace | {"showlegend": False} for trace in whole["data"]]
     layout = whole["layout"]

@@ -43,11 +43,24 @@ def share(job: Job, task: int, parts: int) -> None:
 
 
 @kernel
-def assist(data: Any, work: Work) -> None:
-    """What a helper thread runs, with scratch of its own in ``work``."""
+def _join(data: Any, work: Work, task: int, parts: int) -> None:
+    """One kernel serves both functions below, since compiling each takes a second."""
     job = pointer_to((data, work))
+    if parts:
+        share(job, task, parts)
+        return
     while await_task(work.team.board):
         _take_parts(job)
+
+
+def assist(data: Any, work: Work) -> None:
+    """What a helper thread runs, with scratch of its own in ``work``."""
+    _join(data, work, 0, 0)
+
+
+def do_alone(data: Any, work: Work, task: int, parts: int) -> None:
+    """A task outside any sweep."""
+    _join(data, work, task, parts)
 
 
 @helper

@@ -3,7 +3,9 @@
 The long factor is updated a block at a time, and the short one's products are formed while that block is in cache.
 """
 
-from nmf_core.compiled import helper, inlined, kernel
+import numpy as np
+
+from nmf_core.compiled import helper, inlined
 from nmf_core.compiled.blocks import (
     clear,
     copy,
@@ -11,9 +13,7 @@ from nmf_core.compiled.blocks import (
     fill_block,
     model_block,
     model_rows,
-    project,
     quick_error,
-    refill,
     refill_rows,
 )
 from nmf_core.compiled.calls import pointed_at
@@ -23,11 +23,11 @@ from nmf_core.dataset import Array
 from nmf_core.methods.descent import precision
 from nmf_core.methods.descent.exact import solve_column
 from nmf_core.methods.descent.precision import IS_SINGLE, WAS_SINGLE
-from nmf_core.methods.descent.sharing import LOSS, MOMENTUM, PULL, VIOLATION, Job, gather, share, summed
+from nmf_core.methods.descent.sharing import LOSS, MOMENTUM, PULL, VIOLATION, Job, do_alone, gather, share, summed
 from nmf_core.methods.descent.work import EXACT, MULTIPLICATIVE, Desk, Side, Work, add_sparsity, extrapolate, finish
 from nmf_core.model.layouts import Grid
 
-_SHORT_GRAM, _UPDATE_LONG, _GATHER, _UPDATE_SHORT, _REFILL, _MEASURE = range(6)  # the tasks
+_SHORT_GRAM, _UPDATE_LONG, _GATHER, _UPDATE_SHORT, _REFILL, _MEASURE, _PROJECT = range(7)  # the tasks
 _STRIP = 12  # rows of a Gram matrix at a time, so that little above its diagonal is worked out
 
 
@@ -132,16 +132,16 @@ def _squared_residuals(grid: Grid, long: Array, short: Array, start: int, stop: 
 
 def do_part(job: Job, desk: Desk, task: int, part: int) -> None:
     grid, work = pointed_at(job)
-    team, long, short, is_long = work.team, work.long, work.short, task in (_UPDATE_LONG, _REFILL, _MEASURE)
+    team, long, short, is_long = work.team, work.long, work.short, task in (_UPDATE_LONG, _REFILL, _MEASURE, _PROJECT)
     side, parts = (long, team.long_parts) if is_long else (short, team.short_parts)
     first, last = bounds(part, parts, side.factor.shape[1])
     if task == _GATHER:
         gather(team.crosses, short.cross, first, last)
         return
     violation, loss, own_gram, own_cross = 0.0, 0.0, team.grams[part], team.crosses[part * is_long]
-    if task in (_SHORT_GRAM, _UPDATE_LONG):
+    if task in (_SHORT_GRAM, _UPDATE_LONG, _PROJECT):
         clear(own_gram, len(own_gram))
-    if task == _UPDATE_LONG:
+    if task in (_UPDATE_LONG, _PROJECT):
         clear(own_cross, grid.width)
     for start in range(first, last, len(desk.block)):
         stop = min(start + len(desk.block), last)
@@ -159,13 +159,15 @@ def do_part(job: Job, desk: Desk, task: int, part: int) -> None:
         else:
             has_gaps = is_long and fill_block(desk.grid, work.filled, start, stop, desk.block)
             rows = (desk.block[: stop - start] if has_gaps else desk.grid.values[start:stop])[:, : grid.width]
-            if is_long:
+            if task == _UPDATE_LONG:
                 row_products(desk.short, rows, work.products)
-            else:
+            elif task == _UPDATE_SHORT:
                 copy_columns(short.cross, start, stop, work.products, 0)
-            violation += _improve(work, desk, side, start, stop)
-            if is_long:
+            if task != _PROJECT:
+                violation += _improve(work, desk, side, start, stop)
+            if task == _UPDATE_LONG:
                 extrapolate(long, start, stop, team.orders[MOMENTUM])
+            if is_long:
                 copy_columns(long.factor, start, stop, desk.columns, 0)
                 add_product(columns, rows, own_cross)
                 _add_gram(columns, own_gram, work.square)
@@ -227,11 +229,13 @@ def sweep(job: Job, traces: Array) -> None:
     finish(work, error, error / grid.observed, violation / grid.energy, traces)
 
 
-@kernel
 def prime(grid: Grid, work: Work, places: Array, stand_ins: Array) -> None:
     """Form the products that a sweep expects the one before it to have left, with ``stand_ins`` at some gaps."""
-    refill(grid, work.long.factor, work.short.factor, work.filled, work.double.block)
-    for i in range(len(places)):
-        work.filled[places[i]] = stand_ins[i]
-    project(grid, work.filled, work.long.factor, work.short.cross, work.double.block)
-    gram(work.long.factor, work.long.gram, work.square)
+    team = work.team
+    if len(work.filled):
+        work.double.short[:] = work.single.short[:] = work.short.factor
+        do_alone(grid, work, _REFILL, team.long_parts)
+        work.filled[places] = stand_ins
+    do_alone(grid, work, _PROJECT, team.long_parts)
+    lower = team.grams.sum(axis=0)
+    work.short.cross[:], work.long.gram[:] = team.crosses.sum(axis=0), lower + np.tril(lower, -1).T
