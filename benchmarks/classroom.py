@@ -125,7 +125,7 @@ async def _student(server: Server, index: int, limit: int) -> dict[str, Any]:
 def _equals_alone(index: int, result: dict[str, Any], limit: int) -> bool:
     name, method = _experiment(index)
     run = nmf.fit(nmf.example(name), nmf.EXAMPLES[name].rank, method, seed=result["seed"], max_iter=limit)
-    alone = json.loads(to_json(components.bases(run.data, run.bases.astype(np.float32), aspect=1.0)))
+    alone = json.loads(to_json(components.bases(run.data, run.bases.astype(np.float32).astype(float), aspect=1.0)))
     return run.steps == result["last"]["steps"] and alone["data"][0] == result["last"]["figures"]["bases"]["data"][0]
 
 
