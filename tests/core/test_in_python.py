@@ -61,9 +61,17 @@ def test_a_pickled_run_goes_on_the_same(options):
     assert b"Team" not in pickle.dumps(run)  # it holds addresses, which mean nothing in another process
 
 
+@pytest.fixture
+def handler():
+    """Python's own for Ctrl-C, which a test run in the background starts without."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield signal.default_int_handler
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("method", ["hals", "gibbs"])
-def test_a_run_goes_on_the_same_after_ctrl_c(method, monkeypatch):
-    run, handler = nmf.start(data(), 3, method, tol=0, max_iter=60), signal.getsignal(signal.SIGINT)
+def test_a_run_goes_on_the_same_after_ctrl_c(method, monkeypatch, handler):
+    run = nmf.start(data(), 3, method, tol=0, max_iter=60)
     advance = run.solver.advance
     monkeypatch.setattr(run.solver, "advance", lambda *given: (advance(*given), signal.raise_signal(signal.SIGINT))[0])
     with pytest.raises(KeyboardInterrupt):
