@@ -17,6 +17,7 @@ from benchmarks.timing import best_of, duration, row, timed, versus
 from nmf_core.dataset import Array
 
 Start = tuple[Array, Array]
+_STARTS = 15  # the two methods often end in different minima, so a median needs this many
 _LOSSES = {"squared": "frobenius", "kl": "kullback-leibler"}
 
 
@@ -66,7 +67,7 @@ def _mu(name: str, matrix: Any, rank: int, loss: str = "squared") -> float:
 
 def _hals(name: str, matrix: Array, rank: int) -> float:
     pairs, peer = [], _at_its_best(matrix, rank, solver="cd")
-    for seed in range(5):
+    for seed in range(_STARTS):
         start = _start(matrix, rank, seed)
         theirs, (weights, bases) = timed(partial(peer, start, 200))
         goal = 1.001 * ((matrix - weights.astype(float) @ bases) ** 2).sum()
@@ -74,9 +75,9 @@ def _hals(name: str, matrix: Array, rank: int) -> float:
         reached = fit(max_iter=300).trace["objective"] <= goal
         ours = _alone(partial(fit, max_iter=int(reached.argmax()) + 1)) if reached.any() else np.inf
         pairs.append((theirs / ours, ours, theirs))
-    ratio, ours, theirs = sorted(pairs)[2]
+    ratio, ours, theirs = sorted(pairs)[_STARTS // 2]
     missed = sum(pair[0] == 0 for pair in pairs)
-    remark = f" ({missed} of 5 starts never get there)" if missed else ""
+    remark = f" ({missed} of {_STARTS} starts never get there)" if missed else ""
     versus(f"HALS to `cd`'s error, {name}, rank {rank}{remark}", ours, "scikit-learn", theirs)
     return ratio
 

@@ -209,7 +209,7 @@ class Problem:
         if is_for_sampler:
             return int(np.clip(min(entries // width, 2**12 // rank) // 32 * 32, 32, 256))
         rows = (entries if self.model.is_counts else 2 * entries) // width
-        return int(np.clip(rows // 48 * 48, 48, 240))  # whole tiles, and no power of two, which crowds a cache
+        return int(np.clip(rows // 48 * 48, 48, 192))  # whole tiles, and no power of two, which crowds a cache
 
     @cached_property
     def single_grid(self) -> Grid:

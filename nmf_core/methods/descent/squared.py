@@ -48,21 +48,22 @@ def _multiply(
 
 
 @helper
-def _descend(side: Side, start: int, stop: int, crosses: Array, slopes: Array, curvature: Array, pull: float) -> float:
+def _descend(side: Side, desk: Desk, start: int, stop: int, crosses: Array, slopes: Array, pull: float) -> float:
+    """One pass over the components. ``desk.columns`` holds a copy of these columns, and is kept current."""
     width, violation, slope = stop - start, 0.0, slopes[0]
     for k in range(side.held, len(side.factor)):
-        own = curvature[k, k]
+        own, copied = desk.curvature[k, k], desk.columns[k]
         if own < 1e-200:  # the other half of this component is dead; keep this half, so that it can revive
             continue
         values, cross, shift, squares = side.factor[k, start:stop], crosses[k], side.shift[k], 0.0
-        set_product(curvature[k : k + 1], side.factor[:, start:stop], slopes[:1])
+        set_product(desk.curvature[k : k + 1], desk.columns[:, :width], slopes[:1])
         if pull > 0:
             rates = side.rates[k, start:stop]
             for i in range(width):
                 slope[i] += pull * rates[i]
         for i in range(width):
             step = min(values[i], (slope[i] + shift - cross[i]) / own)
-            values[i] -= step
+            copied[i] = values[i] = values[i] - step
             squares += step * step
         violation += squares * own
     return violation
@@ -71,13 +72,13 @@ def _descend(side: Side, start: int, stop: int, crosses: Array, slopes: Array, c
 @inlined
 def _improve(work: Work, desk: Desk, side: Side, start: int, stop: int) -> float:
     """Update a block of columns, given ``work.products``. Returns their squared KKT residual from before."""
+    copy_columns(side.factor, start, stop, desk.columns, 0)
     if work.rule == MULTIPLICATIVE:
-        copy_columns(side.factor, start, stop, desk.columns, 0)
         set_product(desk.curvature, desk.columns[:, : stop - start], work.slope)
         return _multiply(side, start, stop, work.products, work.slope, work.curvature, work.floor)
     violation, pull = 0.0, work.team.orders[PULL]
     for _ in range(work.passes):
-        violation = max(violation, _descend(side, start, stop, work.products, work.slope, work.curvature, pull))
+        violation = max(violation, _descend(side, desk, start, stop, work.products, work.slope, pull))
     if work.rule == EXACT:
         for i in range(start, stop):
             solve_column(side, i, work.curvature, work.products[:, i - start], pull, work.solving, work.free)
