@@ -12,6 +12,7 @@ from benchmarks.timing import duration, row, timed
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
 from nmf_core.methods.gibbs.diagnostics import ess
+from nmf_core.threads import cores, spread
 
 
 def _converge(label: str, cases: list[tuple[Any, int]]) -> None:
@@ -65,14 +66,14 @@ def _nuts_rate(matrix: Array) -> float:
         return sampler.get_samples()["bases"]
 
     keys = jax.random.split(jax.random.PRNGKey(0), 4)
-    compiled = jax.pmap(chain).lower(keys).compile()
-    seconds, draws = timed(lambda: unit(np.asarray(compiled(keys))))
+    compiled = jax.jit(chain).lower(keys[0]).compile()
+    seconds, draws = timed(lambda: unit(np.array(list(spread(lambda key: np.asarray(compiled(key)), keys, cores())))))
     aligned = np.array([[draw[nmf.match(draw, draws[0, -1])[1]] for draw in own] for own in draws])
     return _ess(aligned) / seconds
 
 
 def main() -> None:
-    os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=4"
+    os.environ["XLA_FLAGS"] = "--xla_cpu_experimental_ynn_fusion_type="  # with it on, JAX 0.12 leaks 0.7 GB a second
     _ = nmf.fit(nmf.example("toy"), 3, "gibbs").posterior().verdict
     for name, make in GENERATED.items():
         _converge(name, [problem(name, 1000 + seed) for seed in range(20)])

@@ -1,7 +1,6 @@
 """Loads the compiled solvers in the background, and compiles them on the very first start."""
 
 import gc
-import logging
 import subprocess
 import sys
 import threading
@@ -129,7 +128,6 @@ def _load_all(is_ahead: bool = False) -> None:
 def _quieten() -> None:
     """The server owns its process, so it may silence remarks on visitors' files, which nobody would read in its log."""
     warnings.filterwarnings("ignore", module=r"pybaselines|PIL|nmf_core\.prepare")
-    logging.getLogger("rsciio.hspy").setLevel(logging.CRITICAL)  # it warns of HyperSpy's plug-ins, which we lack
 
 
 def _limit_blas() -> None:

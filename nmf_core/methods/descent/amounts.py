@@ -4,7 +4,7 @@ Each sample's cost is a quadratic, given by the side's ``grams`` and ``cross``. 
 apart, and each is solved exactly. With it, each component's profile is solved in turn.
 """
 
-from nmf_core.compiled import helper
+from nmf_core.compiled import helper, inlined
 from nmf_core.compiled.blocks import copy
 from nmf_core.compiled.purity import signal_share, write_sums
 from nmf_core.compiled.unimodal import fit_unimodal
@@ -20,7 +20,7 @@ _MOST_PASSES, _CLOSED = 300, 1e-8  # for unimodal profiles to sum to one, and ho
 _PURITY_MARGIN = 1e-4  # of what is left below one, so that a penalty's slack does not end just short
 
 
-@helper
+@inlined
 def _is_open(known: Constrained, sample: int) -> bool:
     """Whether closure applies. A sample that is wholly known stays as it was given."""
     unknown = 0
@@ -29,7 +29,7 @@ def _is_open(known: Constrained, sample: int) -> bool:
     return unknown > 0 and known.limits.total > 0
 
 
-@helper
+@inlined
 def _settle(known: Constrained, side: Side, sample: int) -> None:
     """Remove the slack that penalties leave."""
     values, pinned, left, free = side.factor[:, sample], known.pinned[:, sample], known.limits.total, 0.0
@@ -43,7 +43,7 @@ def _settle(known: Constrained, side: Side, sample: int) -> None:
             values[k] *= max(left, 0.0) / free
 
 
-@helper
+@inlined
 def _solve(known: Constrained, work: Work, side: Side, sample: int, pull: float, pure: int) -> None:
     """One sample's weights. Unless ``pure`` is −1, that component makes up just the share that purity asks."""
     rank, curvature, stiffness = len(side.factor), work.curvature, 1e-200
@@ -53,15 +53,19 @@ def _solve(known: Constrained, work: Work, side: Side, sample: int, pull: float,
         for c in range(rank):
             curvature[k, c] = side.grams[pair(k, c), sample] + side.ridge[k, c]
         stiffness = max(stiffness, _STIFF * curvature[k, k])
-    closure, squares = stiffness if _is_open(known, sample) else 0.0, 1e-300
-    wanted = known.limits.purity + _PURITY_MARGIN * (1 - known.limits.purity)
-    for k in range(rank):
-        normal[k] = 0.0 if pure < 0 else known.sums[k] * ((1.0 if k == pure else 0.0) - wanted)
-        squares += normal[k] ** 2
+    closure = stiffness if _is_open(known, sample) else 0.0
+    if pure >= 0:
+        wanted, squares = known.limits.purity + _PURITY_MARGIN * (1 - known.limits.purity), 1e-100
+        for k in range(rank):
+            normal[k] = known.sums[k] * ((1.0 if k == pure else 0.0) - wanted)
+            squares += normal[k] ** 2
+        for k in range(rank):
+            for c in range(rank):
+                curvature[k, c] += _STIFF * stiffness * normal[k] * normal[c] / squares / 100
     for k in range(rank):
         side.shift[k] -= closure * known.limits.total
         for c in range(rank):
-            curvature[k, c] += closure + _STIFF * stiffness * normal[k] * normal[c] / squares / 100
+            curvature[k, c] += closure
         if known.pinned[k, sample] != UNKNOWN:
             curvature[k, k] += _STIFF * stiffness
             side.shift[k] -= _STIFF * stiffness * known.pinned[k, sample]
@@ -71,7 +75,7 @@ def _solve(known: Constrained, work: Work, side: Side, sample: int, pull: float,
     _settle(known, side, sample)
 
 
-@helper
+@inlined
 def _multiply(known: Constrained, work: Work, side: Side, sample: int) -> None:
     """The multiplicative rule h ← h (d − λ)₊ / Ch, with the λ that makes the weights sum to their total."""
     values, rates, targets = side.factor[:, sample], known.by_component[0], known.by_component[1]

@@ -1,5 +1,9 @@
 """Horiba LabSpec's XML, through RosettaSciIO."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from nmf_core.dataset import Dataset, with_unit
@@ -11,9 +15,23 @@ from nmf_core.readers.signals import from_signals, plugin
 _NAME, _POSITIONS = "0x6D707974", "0x7D6CD4DB"  # what an axis calls these
 
 
+@contextmanager
+def _without_advice() -> Iterator[None]:
+    """The library advises installing a plug-in of HyperSpy's, which is of no use here."""
+
+    def is_other(record: logging.LogRecord) -> bool:
+        return "lumispy" not in record.getMessage()
+
+    (logger := logging.getLogger("rsciio.jobinyvon._api")).addFilter(is_other)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_other)
+
+
 def _read(file: File, options: Options) -> list[Dataset]:
     # Its steps are taken one by one, since the last, which sorts the settings, fails where there is no filter or hole.
-    with file.open() as stream:
+    with file.open() as stream, _without_advice():
         found = plugin("jobinyvon._api").JobinYvonXMLReader(stream, use_uniform_signal_axis=False)
         found.parse_file()
     found.get_original_metadata()
