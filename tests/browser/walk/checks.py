@@ -71,6 +71,8 @@ def controls_and_title(page, query, seen):
     assert (f"seed: {shown['seed']}" in parts) == bool(shown["seed"])
     assert [part.split()[0] for part in parts if " known " in part] == ([query["known"]] if "known" in query else [])
     assert "amounts" in query or not any("given amount" in part for part in parts)
+    if seen["isSidebarClosed"]:  # as on a phone, and the controls below are in it
+        return
     if page in ("data", "fit"):
         assert re.sub(r"^Yours: | #\d+$", "", values["Data"]) == name
     if page == "data" and query["data"] != "own":

@@ -29,6 +29,7 @@
   for (const bar of document.querySelectorAll(".nmf-scrub")) add(bar, { kind: "scrub", label: "scrub", isEnabled: true })
   return {
     controls,
+    isSidebarClosed: Boolean(document.querySelector("[data-testid=stSidebar][data-collapsed=true]")),
     title: clean(document.querySelector(".st-key-experiment [data-testid=stCaptionContainer]")),
     text: clean(document.querySelector("[data-testid=stMain]")),
     status: clean(document.querySelector(".st-key-board_fit .nmf-status")),
