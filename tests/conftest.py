@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,13 @@ from threadpoolctl import threadpool_limits
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 threadpool_limits(1)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if (mark := item.get_closest_marker("slow_except")) and not re.fullmatch(mark.args[0], item.callspec.id):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

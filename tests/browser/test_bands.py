@@ -30,6 +30,7 @@ def test_from_the_nitrate_files_to_molar_amounts_with_bands(visit, real_data):
     assert ((lower <= assays) & (assays <= upper)).sum() >= 22
 
 
+@pytest.mark.slow
 def test_the_pointer_and_the_keys_give_figures_and_move_the_mark(visit):
     tab = visit("/uncertainty?data=toy&method=hals&rank=3").settle()
     tab.click("Fit now")

@@ -53,6 +53,7 @@ def test_the_level_and_the_band_outlast_longer_runs_refits_and_other_solutions(v
 
 
 @pytest.mark.parametrize("how", ["click", "at once"])
+@pytest.mark.slow_except("at once")
 def test_apply_takes_what_was_typed_without_enter(visit, how):
     tab = visit("/data?data=raman").settle()
     tab.select("Prepare the data", "Crop")
@@ -63,6 +64,7 @@ def test_apply_takes_what_was_typed_without_enter(visit, how):
     tab.see("crop to a range (400 to 1200)")
 
 
+@pytest.mark.slow
 def test_a_sample_is_chosen_by_clicking_and_a_double_click_drops_it_alone(visit, tmp_path):
     tab = visit("/data").settle()
     tab.upload(write_spectra(tmp_path / "steps.csv", matrix=np.arange(1.0, 7)[:, None] + np.linspace(0, 0.1, 30)))
@@ -91,6 +93,7 @@ def test_the_fit_page_waits_for_a_slow_step(visit):
     assert b"'arpls'" in tab.settle().download("Python script")
 
 
+@pytest.mark.slow
 def test_a_widget_that_undo_has_replaced_cannot_undo_the_undo(visit):
     tab = visit("/fit?data=toy").settle()
     tab.type("Rank", 5)
@@ -102,6 +105,7 @@ def test_a_widget_that_undo_has_replaced_cannot_undo_the_undo(visit):
     assert "rank=3" in tab.page.url
 
 
+@pytest.mark.slow
 def test_zoom_does_not_pass_to_other_data(visit):
     tab = visit("/data?data=mixtures").settle()
     box = tab.plot("samples").locator(".nsewdrag").bounding_box()
@@ -160,6 +164,7 @@ def test_real_data_from_upload_to_downloads(visit, real_data, tmp_path, file, me
     assert sum("lower 95%" in name for name in header) == options["rank"]
 
 
+@pytest.mark.slow
 def test_apply_drops_what_was_chosen_and_what_was_typed_without_enter(visit):
     tab = visit("/data?data=toy").settle()
     tab.select("Prepare the data", "Drop")

@@ -30,7 +30,8 @@ def test_the_wheel_holds_the_two_packages_alone(installed):
     }
 
 
-@pytest.mark.parametrize("layout", ["wheel", pytest.param("checkout", marks=pytest.mark.slow), "sub-path"])
+@pytest.mark.parametrize("layout", ["wheel", "checkout", "sub-path"])
+@pytest.mark.slow_except("wheel")
 def test_a_deep_link_as_the_first_visit_gets_the_whole_app(browser, installed, layout, tmp_path):
     base = "/class" if layout == "sub-path" else ""
     with serving.serve() if layout == "checkout" else installed("--server.baseUrlPath", base) as server:
@@ -77,6 +78,7 @@ def test_the_first_start_compiles_and_no_compiler_outlives_the_server(browser, i
         assert all(not child.is_running() or child.status() == psutil.STATUS_ZOMBIE for child in children)
 
 
+@pytest.mark.slow
 def test_an_upload_past_the_memory_cap_is_refused_whole(browser, installed, tmp_path):
     for name, rows in (("small", 10), ("large", 30_000)):
         np.save(tmp_path / f"{name}.npy", np.random.default_rng(0).uniform(size=(rows, 100)))

@@ -47,7 +47,7 @@ def test_images_with_mu_then_spectra_with_gibbs(visit, tmp_path):
 
 
 def test_the_first_screen_holds_it_all_and_zoom_and_charts_outlast_frames(visit):
-    tab = visit()
+    tab = visit("/?max_iter=1000000&tol=0.0")  # so that it is still running on the slowest machine
     tab.click("Play")
     tab.reach(3)
     for part in (
@@ -73,14 +73,15 @@ def test_the_first_screen_holds_it_all_and_zoom_and_charts_outlast_frames(visit)
     assert zoomed[0] is False
     assert plot.evaluate("p => [p.marked, p.layout.xaxis.range]") == [True, zoomed[1]]
     tab.settle()
-    steps = int(tab.page.locator(".nmf-status").inner_text().split()[1].rstrip("."))
+    steps = int(tab.page.locator(".nmf-status").inner_text().split()[1].rstrip(".").replace(",", ""))
     tab.click("Step")
-    tab.see(f"Step {steps + 1}. Paused")
+    tab.see(f"Step {steps + 1:,}. Paused")
     tab.page.get_by_label("Scrub through the run").fill("2")
-    tab.see(f"of {steps + 1}, looking back")
+    tab.see(f"of {steps + 1:,}, looking back")
     tab.page.wait_for_function("document.querySelector('.nmf-board').dataset.steps == 2")
 
 
+@pytest.mark.slow
 def test_a_run_survives_page_changes_and_a_refresh(visit):
     tab = visit(ENDLESS)
     tab.click("Play")
@@ -174,6 +175,7 @@ def test_one_of_each_real_format_reaches_a_fit(visit, real_data):
 
 
 @pytest.mark.parametrize("page", ["data", "fit", "bases", "uncertainty", "compare", "rank"])
+@pytest.mark.slow_except("fit")
 def test_deep_links_keep_their_page_and_settings(visit, page):
     tab = visit(f"/{page}?data=raman&rank=4&seed=oops")
     tab.see("cannot be used")
@@ -181,6 +183,7 @@ def test_deep_links_keep_their_page_and_settings(visit, page):
     assert "seed" not in tab.page.url
 
 
+@pytest.mark.slow
 def test_a_vendors_map_and_a_folder_of_vendor_spectra_with_a_grid_to_correct(visit, tmp_path):
     cube = nmf.example("mixtures", samples=12, features=24).matrix.reshape(3, 4, 24)
     (folder := tmp_path / "scan").mkdir()

@@ -12,6 +12,7 @@ def with_upload(tab, path):
     return tab.settle()
 
 
+@pytest.mark.slow
 def test_a_duplicate_starts_as_a_copy_and_then_goes_its_own_way(visit, tmp_path):
     original = with_upload(visit("/data?method=hals"), tmp_path / "first.csv")
     original.click("Fit these data")
@@ -48,6 +49,7 @@ def test_closing_a_duplicate_leaves_the_original_running(visit):
     assert not original.page.get_by_test_id("stAlert").count()
 
 
+@pytest.mark.slow
 def test_a_refresh_in_the_middle_of_a_page_change_keeps_the_upload(visit, tmp_path):
     tab = with_upload(visit("/data"), tmp_path / "mine.csv")
     seen = []
@@ -97,6 +99,7 @@ def test_after_a_restart_the_page_says_so_and_rebuilds_what_the_address_holds(br
 
 
 @pytest.mark.parametrize("script", ["**/nmf/plotly.js", "**/static/js/*Bidi*"])
+@pytest.mark.slow
 def test_charts_come_back_after_a_script_has_failed_to_load(visit, server, script):
     tab, failed = visit("/_stcore/health"), []
     tab.page.route(script, lambda route: (failed.append(1), route.abort()), times=1)
@@ -119,6 +122,7 @@ def test_back_leaves_the_app_from_its_root(visit, server):
     assert tab.page.url.endswith("/_stcore/health")
 
 
+@pytest.mark.slow
 def test_a_reload_keeps_the_theme(visit):
     tab = visit("/").settle()
 

@@ -35,6 +35,7 @@ def test_its_error_is_that_of_the_weights_that_it_returns():
     assert model.reconstruction_err_ == pytest.approx(np.linalg.norm(residuals))
 
 
+@pytest.mark.slow
 def test_defaults_fit_large_data_and_a_lone_sparse_sample_has_a_score():
     model = NMF(method="mu", max_iter=1).fit(np.eye(505))
     assert model.n_components_ == 500

@@ -173,6 +173,7 @@ ALTERATIONS = [
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("method", ["gibbs", "minvol"])
+@pytest.mark.slow_except("(?!gibbs).*")
 def test_a_run_that_was_altered_and_zipped_again_is_refused_or_usable(method):
     run = nmf.fit(nmf.example("mixtures", samples=10, features=20), 2, method, chains=2, max_iter=30)
     with zipfile.ZipFile(io.BytesIO(saved(run))) as archive:

@@ -55,6 +55,7 @@ def test_an_upload_and_known_spectra_stay_out_of_a_link_and_it_says_so(app):
 
 
 @pytest.mark.parametrize("options", [{"method": "hals"}, {"method": "mu", "max_iter": "30"}, {"method": "gibbs"}])
+@pytest.mark.slow_except("options[01]")
 def test_a_link_holds_run_longer(app, options):
     page = app("fit", data="toy", **options).fit()
     first = page.result.steps

@@ -30,6 +30,7 @@ def test_only_nmf_adds_up_parts(rank):
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.slow_except("[01]")
 def test_sparsity_removes_the_swimmers_ghost(seed):
     is_torso = (tiles(shown("swimmer")["samples"]) > 0.5).all(axis=0)
 
@@ -76,6 +77,7 @@ def test_poisson_finds_the_particles_where_least_squares_fits_noise(dose, seed):
 
 
 @pytest.mark.parametrize(("hidden", "noise"), [("patch", 0.0), ("half", 0.0), ("none", 0.2), ("patch", 0.1)])
+@pytest.mark.slow_except("patch-0.0")
 def test_a_restored_face_is_nearer_the_original_than_the_damaged_one(hidden, noise):
     ratios = []
     for picture in range(1, 100, 14):
@@ -113,6 +115,7 @@ ALBUMS = {
 
 
 @pytest.mark.parametrize("name", ALBUMS)
+@pytest.mark.slow_except("digits")
 def test_the_uncertainty_covers_most_true_errors(name):
     album = ALBUMS[name]()
     for hidden, noise in (("patch", 0.0), ("half", 0.0), ("none", 0.2)):

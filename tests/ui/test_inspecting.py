@@ -151,6 +151,7 @@ def test_a_setting_that_a_method_lacks_is_not_passed_off_as_tried(app):
     assert "has no setting" in notes["Method Bayesian NMF (Gibbs)"]
 
 
+@pytest.mark.slow
 def test_rank_shows_the_floor_at_once_and_offers_only_what_it_recommends(app):
     page = app("rank", data="toy", data_noise="0.1").settle()
     assert "3 above the noise floor" in json.dumps(page.figures["singular"]["scree"]["layout"]["title"])

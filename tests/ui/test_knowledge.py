@@ -127,6 +127,7 @@ def test_a_colour_pixel_shows_all_three_channels(app):
     assert [factor.stepped(4, *keys) for keys in ((1, 0), (0, 1), (0, -1))] == [6, 15, 3]
 
 
+@pytest.mark.slow
 def test_at_high_rank_the_bases_can_be_sorted_by_stability(app):
     page = app("fit", data="digits", method="hals", rank="14", max_iter="60").fit().go("uncertainty").settle()
     assert "lower limits" in page.text

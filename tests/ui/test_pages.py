@@ -11,6 +11,7 @@ from tests.ui.files import SPECTRA, table
 
 
 @pytest.mark.parametrize("name", nmf.EXAMPLES)
+@pytest.mark.slow_except("raman|faces|indian_pines")
 def test_every_page_draws_every_built_in_set(app, name):
     page = app("data", data=name, method="gibbs", max_iter="250")
     assert nmf.EXAMPLES[name].credit[:25] in page.text

@@ -66,6 +66,7 @@ def test_a_corrected_reading_drops_the_same_sample(app):
     assert len(page.data.matrix) == 11
 
 
+@pytest.mark.slow
 def test_a_chosen_solution_stays_with_its_run(app):
     page = app("fit", **DISPUTED).fit().go("uncertainty").settle()
     page.set("radio", "Solution", page.widget("radio", "Solution").options[1]).settle()
@@ -77,6 +78,7 @@ def test_a_chosen_solution_stays_with_its_run(app):
     ("kind", "where", "start"),
     [(Race, "race", "Race"), (Search, "search", "Search"), (Scan, None, "Scan")],
 )
+@pytest.mark.slow_except("(?!Scan).*")
 def test_a_study_is_shown_only_for_its_own_experiment(app, kind, where, start):
     name = "compare" if where else "rank"
     page = app(name, data="toy", max_iter="40").view("comparison", where).click(start).settle()

@@ -161,6 +161,7 @@ def test_a_band_that_is_found_while_the_run_goes_on_is_not_kept_for_the_later_st
 @pytest.mark.parametrize(
     ("design", "widest"), [("sugars", 0.31), ("kinetics", 0.39), ("elution", 1.4), ("scene", 0.9), ("shore", 0.89)]
 )
+@pytest.mark.slow_except("kinetics.*|shore.*")
 def test_it_holds_spoiled_mixtures_of_real_spectra(real_data, design, widest):
     made = [mixtures.case(design, flaw, 7) for flaw in mixtures.FLAWS]
     shares = [judged(x, bases, weights, method) for x, weights, bases in made for method in METHODS[:3]]

@@ -154,6 +154,7 @@ def test_knowledge_narrows_the_band_and_it_still_holds(real_data, design, known,
 
 
 @pytest.mark.parametrize("method", ["mu", "hals", "gibbs"])
+@pytest.mark.slow_except("hals")
 def test_real_assays_are_met_and_held(real_data, method):
     nitrate, reaction = assays.nitrate(method), assays.closed_reaction(method)
     assert max(nitrate["nitrate"], nitrate["nitrite"]) < 0.1

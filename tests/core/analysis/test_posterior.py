@@ -16,6 +16,7 @@ def posterior(data, rank=3, **options):
 
 @pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize("missing", [0, 0.25])
+@pytest.mark.slow_except("0.25-single")
 def test_simulation_based_calibration(noise, missing):
     assert p_values(200, missing, noise).min() > 1e-3
 
@@ -35,6 +36,7 @@ def test_summaries_are_those_of_the_draws_and_the_verdict_holds_for_all_entries(
 
 
 @pytest.mark.parametrize("name", GENERATED)
+@pytest.mark.slow_except("toy|quiet")
 def test_bands_hold_the_truth(name):
     posts = [posterior(GENERATED[name](seed=seed), max_iter=1500, tol=0) for seed in range(200, 212)]
     if name in ("toy", "quiet"):
@@ -56,6 +58,7 @@ def test_a_short_run_is_still_mixing_and_can_go_on():
 
 
 @pytest.mark.parametrize(("name", "rank"), [("faces", 16), ("digits", 12)])
+@pytest.mark.slow
 def test_different_solutions_are_not_averaged(name, rank):
     data = nmf.example(name)
     run = nmf.fit(data, rank, "gibbs", max_iter=1500)

@@ -10,6 +10,7 @@ from nmf_core.analysis import evidence
 
 
 @pytest.mark.parametrize(("name", "rank"), [("toy", 2), ("quiet", 5), ("peaks", 3), ("clean peaks", 2)])
+@pytest.mark.slow_except("toy-2")
 def test_finds_the_true_rank(name, rank):
     data = GENERATED[name](rank=rank, seed=11)
     scan = nmf.select_rank(data, range(1, 7), effort=0.3)
@@ -96,6 +97,7 @@ def test_a_scan_of_one_rank_claims_no_trend():
 
 
 @pytest.mark.parametrize("noise", ["counts", "errors", "feature", "sample"])
+@pytest.mark.slow_except("counts")
 def test_a_scan_follows_the_model(noise):
     rng, clean = np.random.default_rng(0), GENERATED["peaks"](features=100, noise=0)
     sizes = rng.choice([0.003, 1], {"feature": 100, "sample": (40, 1)}.get(noise, (40, 100)), p=[0.7, 0.3])

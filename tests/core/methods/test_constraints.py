@@ -72,6 +72,7 @@ COMPILES = partial(pytest.param, marks=pytest.mark.slow)  # a kernel of its own,
     + [("mu", likelihood, "closure") for likelihood in ("even", "counts")],
 )
 @pytest.mark.parametrize("features", [12, FEATURES])
+@pytest.mark.slow_except(".*-even-.*")
 def test_the_state_honours_the_knowledge_fits_and_goes_on_from_a_file(method, likelihood, kinds, features):
     amounts, bases, known = reaction(features=features)
     data, plain = observed(amounts @ bases, likelihood)
@@ -102,6 +103,7 @@ def test_the_state_honours_the_knowledge_fits_and_goes_on_from_a_file(method, li
     ("method", "likelihood"),
     [("hals", "even"), ("hals", "errors"), ("hals", "counts"), ("mu", "even"), ("mu", "counts")],
 )
+@pytest.mark.slow_except("(?!.*errors).*")
 def test_closure_on_held_spectra_equals_a_general_constrained_solver(method, likelihood):
     amounts, bases, _ = reaction(1)
     data, options = observed(amounts @ bases, likelihood)

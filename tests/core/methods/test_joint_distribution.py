@@ -123,6 +123,7 @@ def worst_z(standardised, variances, scale):
     + [("all", v) for v in ("sample", "wide gaps sample held", "errors gaps", "errors wide gaps held")]
     + [("all", v) for v in ("counts", "counts gaps", "counts wide gaps held", "counts many", "counts many gaps")],
 )
+@pytest.mark.slow_except("all-(plain|errors|counts|wide gaps feature held)")
 def test_the_sampler_keeps_the_joint_distribution(moves, variant):
     rng, (n, m) = np.random.default_rng(0), (FEATURES, SAMPLES) if "wide" in variant else (SAMPLES, FEATURES)
     matrix = np.full((n, m), 9.0 if "many" in variant else 1.0)  # its level sets the counts in a working unit
@@ -164,6 +165,7 @@ def test_the_sampler_keeps_the_joint_distribution(moves, variant):
         )
     ],
 )
+@pytest.mark.slow_except("wide closure purity-True|unimodal-True|known-True")
 def test_it_does_so_within_what_is_known_of_the_amounts(variant, moves):
     assert within_limits.worst_z(variant, moves, walk_for(variant), noise_shape=SHAPE, noise_scale=SCALE) < 4.5
 

@@ -110,6 +110,7 @@ FLAT = {
 
 @pytest.mark.parametrize("options", [{}, {"method": "hals"}, {"loss": "kl"}], ids=str)
 @pytest.mark.parametrize("kind", FLAT)
+@pytest.mark.slow_except("equal values.*")
 def test_rounding_errors_that_add_up_change_neither_the_trace_nor_the_verdict(kind, options, monkeypatch):
     for seed in range(4):
         rounded = nmf.fit(matrix := FLAT[kind](np.random.default_rng(seed)), 1, seed=seed, **options)

@@ -100,6 +100,7 @@ def test_known_spectra_can_start_or_only_be_compared_and_are_interpolated():
 
 
 @pytest.mark.parametrize("method", ["hals", "minvol"])
+@pytest.mark.slow
 def test_an_overshoot_is_not_mistaken_for_convergence(method):
     for seed in range(40):
         x = synthetic.toy(30, 80, noise=0.1, seed=seed).matrix
