@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nmf_core import naming
+from nmf_core import locating, naming
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
@@ -41,14 +41,14 @@ def _table(
 
 
 def _features(data: Dataset) -> dict[str, Any]:
-    return {name: values.tolist() for name, values in naming.feature_coordinates(data).items()}
+    return {name: values.tolist() for name, values in locating.feature_coordinates(data).items()}
 
 
 def _samples(data: Dataset) -> dict[str, Any]:
     for name in (name for name, values in data.labels.items() if len(values) != len(data.matrix)):
         raise InputError(f"The label {name!r} does not have one value for each sample. Correct it, or leave it out.")
-    leading: dict[str, Any] = {"Sample": naming.samples(data)}
-    leading |= {name: values.tolist() for name, values in naming.map_coordinates(data).items()}
+    leading: dict[str, Any] = {"Sample": locating.samples(data)}
+    leading |= {name: values.tolist() for name, values in locating.map_coordinates(data).items()}
     leading |= {f"{name} (label)" if name in leading else name: values for name, values in data.labels.items()}
     if data.sample_axis is not None and data.sample_axis.tolist() not in data.labels.values():
         title = data.sample_axis_label
@@ -148,7 +148,7 @@ def filled_csv(run: Run, level: float = 0.95, solution: int = 0) -> bytes:
     """
     gaps, (weights, bases) = np.isnan(run.model.observed(run.data.matrix)), run.solution(solution)
     gaps[run.problem.unmeasured_samples], gaps[:, run.problem.unmeasured_features] = False, False
-    post, places = run.posterior(level, solution) if run.has_posterior else None, naming.feature_coordinates(run.data)
+    post, places = run.posterior(level, solution) if run.has_posterior else None, locating.feature_coordinates(run.data)
 
     def rows() -> Iterator[tuple[Any, ...]]:
         for sample in np.flatnonzero(gaps.any(axis=1)).tolist():
@@ -189,7 +189,7 @@ def draws_netcdf(post: Posterior) -> bytes:
             group.create_variable(name, (name,), data=values)
         names = {
             "component": [component.name for component in post.components()],
-            "observation": naming.samples(post.data),
+            "observation": locating.samples(post.data),
         }
         names |= {"feature": list(post.data.feature_names)} if post.data.feature_names else {}
         for name, words in names.items():

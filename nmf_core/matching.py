@@ -1,6 +1,6 @@
 """Comparing sets of bases, whose scale and order mean nothing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,17 +19,27 @@ def normalised(weights: Array, bases: Array) -> tuple[Array, Array]:
     return weights * np.linalg.norm(bases, axis=-1, keepdims=True), unit(bases)
 
 
-def match(bases: Array, references: Array) -> tuple[Array, Array, Array]:
-    """Pair bases with references, one to one, so that the sum of their cosines is largest.
+class Pairs(NamedTuple):
+    """In the references' order: each reference's index, its basis's, and their angle in degrees."""
 
-    Returns:
-        For each pair, in the references' order: the reference's index, the basis's, and their angle in degrees.
-    """
+    references: Array
+    bases: Array
+    angles: Array
+
+
+def match(bases: Array, references: Array) -> Pairs:
+    """Pair bases with references, one to one, so that the sum of their cosines is largest."""
     from scipy.optimize import linear_sum_assignment
 
     cosines = unit(np.asarray(references)) @ unit(np.asarray(bases)).T
     rows, columns = linear_sum_assignment(cosines, maximize=True)
-    return rows, columns, np.degrees(np.arccos(cosines[rows, columns].clip(-1, 1)))
+    return Pairs(rows, columns, np.degrees(np.arccos(cosines[rows, columns].clip(-1, 1))))
+
+
+def interpolated(rows: Array, own: Array, axis: Array) -> Array:
+    """Rows that were measured at the positions ``own``, in any order, at those of ``axis``."""
+    order = np.argsort(own)
+    return np.array([np.interp(axis, own[order], row[order]) for row in rows])
 
 
 def on_axis(known: Any, data: Dataset) -> Array:
@@ -37,13 +47,13 @@ def on_axis(known: Any, data: Dataset) -> Array:
     rows = known.matrix if isinstance(known, Dataset) else as_matrix(np.atleast_2d(known), "Known spectra")
     axis = known.axis if isinstance(known, Dataset) else None
     if axis is not None and data.axis is not None and not np.array_equal(axis, data.axis):
-        order, slack = np.argsort(axis), np.ptp(axis) / len(axis)
+        slack = np.ptp(axis) / len(axis)
         if data.axis.min() < axis.min() - slack or data.axis.max() > axis.max() + slack:
             raise InputError(
                 f"The known spectra cover {axis.min():g} to {axis.max():g}, but the data cover "
                 f"{data.axis.min():g} to {data.axis.max():g}. Crop the data to the common range."
             )
-        rows = np.array([np.interp(data.axis, axis[order], row[order]) for row in rows])
+        rows = interpolated(rows, axis, data.axis)
     if rows.shape[1] != data.matrix.shape[1]:
         raise InputError(
             f"The known spectra have {rows.shape[1]} channels, but the data have {data.matrix.shape[1]}. "

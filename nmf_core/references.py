@@ -9,8 +9,8 @@ import numpy as np
 from nmf_core import prepare
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
-from nmf_core.matching import on_axis
-from nmf_core.readers.spectra import in_holes, lined_up
+from nmf_core.matching import interpolated, on_axis
+from nmf_core.readers.joining import in_holes, lined_up
 
 #: Steps that change the values and leave the features as they are.
 VALUE_STEPS = ("absorbance", "optical_density", "remove_baseline", "normalise")
@@ -88,9 +88,8 @@ def _on_features(known: Dataset, data: Dataset) -> Array:
             f"The known spectra have {_size(known)}, but the data have {_size(data)}. "
             "Give files of the same size, or files that both hold an axis."
         )
-    order = np.argsort(known.axis)
-    own, slack = known.axis[order], np.ptp(known.axis) / len(known.axis)  # an end may fall one channel short
-    rows = np.array([np.interp(data.axis, own, row[order]) for row in known.matrix])
+    own, slack = np.sort(known.axis), np.ptp(known.axis) / len(known.axis)  # an end may fall one channel short
+    rows = interpolated(known.matrix, known.axis, data.axis)
     rows[:, (data.axis < own[0] - slack) | (data.axis > own[-1] + slack) | in_holes(own, data.axis)] = np.nan
     return rows
 

@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from nmf_core import naming, storage
+from nmf_core import locating, naming, storage
 from nmf_core.analysis import amounts, inspection
 from nmf_core.analysis.ambiguity import Ambiguity, Progress, find
 from nmf_core.analysis.areas import areas
@@ -23,7 +23,7 @@ from nmf_core.loop import Loop
 from nmf_core.methods.settings import Settings
 from nmf_core.model import library
 from nmf_core.model.knowledge import runs
-from nmf_core.readers.spectra import listing
+from nmf_core.words import listing
 
 if TYPE_CHECKING:
     from nmf_core.methods.gibbs.method import Gibbs
@@ -243,9 +243,9 @@ class Run(Loop):
         empty = set(self.problem.unmeasured_samples)
         zeros, noun = [i for i in self.blank_samples if i not in empty], "pixel" if data.map_shape else "sample"
         for kind, outcome, blanks, place in (
-            (f"blank {noun}", "shown as zero and not fitted", zeros, naming.sample_place),
-            (f"excluded or unmeasured {noun}", "not fitted", self.problem.unmeasured_samples, naming.sample_place),
-            ("blank feature", "shown as zero and not fitted", self.blank_features, naming.feature_place),
+            (f"blank {noun}", "shown as zero and not fitted", zeros, locating.sample_place),
+            (f"excluded or unmeasured {noun}", "not fitted", self.problem.unmeasured_samples, locating.sample_place),
+            ("blank feature", "shown as zero and not fitted", self.blank_features, locating.feature_place),
         ):
             if count := len(blanks):
                 most = 2 if data.map_shape else 6
@@ -253,7 +253,11 @@ class Run(Loop):
                 notes.append(f"{count:,} {kind}{'s' * (count > 1)}, {outcome}: {some}{' and others' * (count > most)}.")
         if (missing := len(self.problem.grid.columns) - len(self.model.spikes)) > 0:
             notes.append(f"Missing entries, left out of the fit: {missing:,}.")
-        notes += [*filter(None, [naming.spikes_note(data, self.model.spikes)]), *self.model.notes, *self.settings.notes]
+        notes += [
+            *filter(None, [locating.spikes_note(data, self.model.spikes)]),
+            *self.model.notes,
+            *self.settings.notes,
+        ]
         if (used := self.settings.use_only) is not None and self.settings.known is not None:
             names = naming.reference_names(self.settings)
             chosen = listing([names[i] for i in used], 12) if used else "none"

@@ -59,9 +59,10 @@ def script(run: Run) -> str:
     """A program that repeats the run, step for step. It stops if the data that it reads are not the run's."""
     run.check_data_unchanged()
     settings = run.settings.chosen() | {"max_iter": run.steps if run.finished else run.max_iter}
+    has_blanks = any("nan" in repr(_literal(settings.get(name))) for name in ("known_amounts", "groups"))
     lines = [
         _HEADER,
-        *["from math import nan", ""] * (run.settings.known_amounts is not None),
+        *(["from math import nan", ""] if has_blanks else []),
         "import nmf_core as nmf",
         "",
         *_reading(run.data),

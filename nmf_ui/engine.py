@@ -43,11 +43,6 @@ def progress() -> float:
     return sum(event.is_set() for event in _READY.values()) / len(_READY)
 
 
-def is_ready() -> bool:
-    """Whether every method is loaded for even noise. Other likelihoods load when first used."""
-    return progress() == 1
-
-
 def is_compiling() -> bool:
     return _COLD.is_set()
 

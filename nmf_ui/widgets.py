@@ -14,7 +14,7 @@ from typing import Any
 import streamlit as st
 
 import nmf_core as nmf
-from nmf_core.naming import distinct
+from nmf_core.locating import distinct
 from nmf_ui.controls import Control
 from nmf_ui.runtime import internals, session
 from nmf_ui.state.screen import UPLOADER, Action, Field

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nmf_core import naming
+from nmf_core import locating
 from nmf_core.dataset import Array, Dataset
 
 
@@ -11,7 +11,7 @@ def areas(data: Dataset, groups: Array, values: Array) -> Array:
 
     Each sample stands for the stretch of the sample axis around it, so without an axis an area is a plain sum.
     """
-    positions, label = naming.sample_positions(data, groups)
+    positions, label = locating.sample_positions(data, groups)
     result = np.full((groups.max() + 1, values.shape[1]), np.nan)
     is_there = ~np.isnan(values).all(axis=1) & ~np.isnan(data.matrix).all(axis=1)
     for run in np.unique(groups[is_there]):

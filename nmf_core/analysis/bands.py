@@ -11,6 +11,8 @@ from nmf_core.errors import InputError
 from nmf_core.matching import match
 from nmf_core.model.memory import slabs
 
+_MEAN, _SD, _LOWER, _UPPER = range(4)  # the rows of a band's summary
+
 
 @dataclass(frozen=True)
 class Range:
@@ -48,9 +50,9 @@ def summarise(draws: Array, chains: list[int], level: float) -> Array:
         block.sort(axis=1)
         centred = block - block[:, count // 2, None]
         shift = centred.mean(axis=1, dtype=float)
-        out[0, entries] = block[:, count // 2] + shift
-        out[1, entries] = np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred) / count - shift**2, 0))
-        out[2:, entries] = (block[:, below] * (1 - part) + block[:, np.ceil(ranks).astype(int)] * part).T
+        out[_MEAN, entries] = block[:, count // 2] + shift
+        out[_SD, entries] = np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred) / count - shift**2, 0))
+        out[_LOWER:, entries] = (block[:, below] * (1 - part) + block[:, np.ceil(ranks).astype(int)] * part).T
     return out.reshape(4, *draws.shape[2:])
 
 
@@ -75,7 +77,7 @@ class Band:
     @cached_property
     def _summary(self) -> Array:
         summary = self.convert(summarise(self.stored, self._chains, self._level))
-        summary[1] -= self.convert(np.zeros(self.stored.shape[2:]))  # a spread takes no offset
+        summary[_SD] -= self.convert(np.zeros(self.stored.shape[2:]))  # a spread takes no offset
         axis, indices = self._unmeasured
         if len(indices):
             mean, sd, _, upper = np.moveaxis(summary, axis + 1, 1)
@@ -84,10 +86,10 @@ class Band:
             upper[indices] = np.where(free, upper.max(axis=0), upper[indices])
         return summary
 
-    mean = property(lambda self: self._summary[0])
-    sd = property(lambda self: self._summary[1])
-    lower = property(lambda self: self._summary[2])
-    upper = property(lambda self: self._summary[3])
+    mean = property(lambda self: self._summary[_MEAN])
+    sd = property(lambda self: self._summary[_SD])
+    lower = property(lambda self: self._summary[_LOWER])
+    upper = property(lambda self: self._summary[_UPPER])
 
     @property
     def range(self) -> Range:
@@ -105,10 +107,10 @@ class Prediction(Band):
         self, readings: Array, mean: Array, convert: Callable[[Array], Array], level: float, are_counts: bool
     ) -> None:
         super().__init__(readings[None], convert, [0], level)
-        self._summary[0] = convert(mean)
+        self._summary[_MEAN] = convert(mean)
         if are_counts:
             # Counts are whole, so a tail rarely holds just its share. What the lower one lacks goes to the upper.
             ranked, columns = np.sort(readings, axis=0), np.arange(readings.shape[1])
             lower = ranked[int((1 - level) / 2 * len(ranked))]
             place = (ranked < lower).sum(axis=0) + int(np.ceil(level * len(ranked))) - 1
-            self._summary[2:] = convert(np.array([lower, ranked[np.minimum(place, len(ranked) - 1), columns]]))
+            self._summary[_LOWER:] = convert(np.array([lower, ranked[np.minimum(place, len(ranked) - 1), columns]]))

@@ -8,7 +8,7 @@ from nmf_core.analysis.ambiguity.plane import plane_of
 from nmf_core.analysis.result import Result
 from nmf_core.methods.informed import in_gauge
 from nmf_core.model.knowledge import KINDS, Knowledge
-from nmf_core.readers.spectra import listing
+from nmf_core.words import listing
 
 _STEPS = 80  # of each refit, which starts from the run's own factors
 #: A rise in the misfit, over what noise would give, from which it counts if it is ``_VISIBLE``, and from which it

@@ -26,6 +26,14 @@ def highest(values: Array, most: int) -> Array:
     return some[values[some] > 0]
 
 
+def entry_misfits(seen: Array, fitted: Array, model: Model, rows: slice) -> Array:
+    """For some rows: squared residuals, over any given errors, or deviances. Not finite where an error is zero."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if model.is_counts:
+            return deviance(seen, fitted)
+        return ((seen - fitted) / (1 if model.errors is None else model.errors[rows])) ** 2
+
+
 def misfits(matrix: Array, weights: Array, bases: Array, model: Model) -> Array:
     """Each sample's root mean square residual, over the entries that were fitted; NaN if none was.
 
@@ -33,12 +41,8 @@ def misfits(matrix: Array, weights: Array, bases: Array, model: Model) -> Array:
     """
     matrix, result = model.observed(matrix), np.empty(len(matrix))
     for rows in slabs(*matrix.shape):
-        seen, fitted = matrix[rows], weights[rows] @ bases
+        squares = entry_misfits(matrix[rows], weights[rows] @ bases, model, rows)
         with np.errstate(divide="ignore", invalid="ignore"):
-            if model.is_counts:
-                squares = deviance(seen, fitted)
-            else:
-                squares = ((seen - fitted) / (1 if model.errors is None else model.errors[rows])) ** 2
             is_there = np.isfinite(squares)
             result[rows] = np.sqrt(np.where(is_there, squares, 0).sum(axis=1).clip(0) / is_there.sum(axis=1))
     return result

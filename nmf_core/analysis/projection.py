@@ -32,8 +32,7 @@ class _Solver(Descent):
     may_round = False
 
     def layout(self) -> Layout:
-        has_gaps = len(self.problem.grid.columns) and not self.problem.model.is_counts
-        return self.problem.weighted if has_gaps else self.problem.layout
+        return self.problem.unfilled_layout
 
     def solve(self) -> Factors:
         self.threads = cores()

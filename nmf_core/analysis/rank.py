@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from nmf_core.analysis import evidence
+from nmf_core.analysis.inspection import entry_misfits
 from nmf_core.analysis.posterior import Posterior
 from nmf_core.dataset import Array, as_dataset
 from nmf_core.errors import InputError
@@ -21,7 +22,7 @@ from nmf_core.model import Model
 from nmf_core.model.counts import are_whole
 from nmf_core.model.memory import slabs
 from nmf_core.model.options import OF_AMOUNTS
-from nmf_core.model.problem import Problem, deviance
+from nmf_core.model.problem import Problem
 from nmf_core.naming import used_references
 from nmf_core.options import MAX_RANK
 from nmf_core.threads import cores, spread
@@ -215,18 +216,11 @@ class RankScan:
     def _totals(self, hidden: Array, weights: Array, bases: Array) -> Array:
         totals = np.zeros((2, self._group_count))
         for rows in slabs(*hidden.shape):
-            misfits = self._misfits(rows, weights[rows] @ bases)
+            misfits = entry_misfits(self._matrix[rows], weights[rows] @ bases, self._model, rows)
             scored = hidden[rows] & np.isfinite(misfits)
             for total, values in zip(totals, (misfits[scored], None), strict=True):
                 total += np.bincount(self._groups[rows][scored], values, self._group_count)
         return totals
-
-    def _misfits(self, rows: slice, predicted: Array) -> Array:
-        seen, errors = self._matrix[rows], self._model.errors
-        if self._model.is_counts:
-            return deviance(seen, predicted)
-        with np.errstate(divide="ignore", invalid="ignore"):  # an error of zero is not scored
-            return ((seen - predicted) / (1 if errors is None else errors[rows])) ** 2
 
     @property
     def best(self) -> int:

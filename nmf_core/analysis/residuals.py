@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nmf_core import naming
+from nmf_core import locating
+from nmf_core.analysis.noise_levels import PATTERN, Levels, beyond, levels_of, noise_edge, two_way
 from nmf_core.dataset import Array
 from nmf_core.loop import Loop
 from nmf_core.model import Model
@@ -19,8 +20,6 @@ from nmf_core.model.memory import slabs
 from nmf_core.model.spikes import find_spikes
 
 _LINES, _LENGTH = 300, 1200  # of the shorter and the longer side: what the tests look at
-_PATTERN = 1.3  # times the strongest pattern of independent noise, above which one counts as structure
-_MOST_PATTERNS = 10  # beyond the rank, that are taken out before noise levels are measured
 _LEAST_COUNTS = 20  # in a sample or a feature, below which its residuals are too far from Gaussian to judge
 
 
@@ -86,7 +85,7 @@ def _misleading(run: Loop, model: Model, matrix: Array) -> list[Finding]:
     """Spikes and counts mislead the whole fit, so nothing else can be judged until they are seen to."""
     if not run.data.image_shape:
         if not len(model.spikes) and len(spikes := find_spikes(matrix)):
-            place = naming.spikes_note(run.data, spikes).partition(": ")[2]
+            place = locating.spikes_note(run.data, spikes).partition(": ")[2]
             return [Finding("spikes", f"The fit includes spikes: {place}", "Set them aside", {"spikes": "remove"})]
         if run.model.noise == "single" and scatter_as_counts(matrix, model.spikes):
             text = "The data scatter as counts do, so bright entries are noisier than dim ones."
@@ -108,20 +107,22 @@ def _sizes(model: Model, matrix: Array, weights: Array, bases: Array) -> Residua
         misfit += np.divide(terms[0], terms[1], out=np.zeros(seen.shape), where=terms[1] > 0).sum()
     factor = np.array([[1], [1 if model.is_counts else misfit / by_feature[2].sum()]])
     features, samples = (np.sqrt(factor * sums[:2] / sums[2].clip(1)) for sums in (by_feature, by_sample))
-    return ResidualCheck(features[0], samples[0], features[1], samples[1])
+    return ResidualCheck(
+        by_feature=features[0], by_sample=samples[0], model_by_feature=features[1], model_by_sample=samples[1]
+    )
 
 
 def _noise_and_structure(run: Loop, model: Model, matrix: Array, part: tuple[Array, ...]) -> list[Finding]:
     rank = run.settings.rank
     seen, fitted = matrix[part], run.weights[part[0][:, 0]] @ run.bases[:, part[1][0]]
     residual = (seen - fitted) / _expected_size(model, part, seen, fitted)
-    levels = _levels(seen, fitted, rank) if model.errors is None else _levels(residual, 0 * fitted, 0)
+    levels = levels_of(seen, fitted, rank) if model.errors is None else levels_of(residual, 0 * fitted, 0)
     findings = _dispersion(run, model, seen, fitted)
     uneven = [] if model.is_counts else _unevenness(run, levels, rank)
     if model.errors is None and uneven:  # what the best fit under the right noise would leave
-        residual = _beyond(seen / levels.entries, fitted / levels.entries, rank)[0]
+        residual = beyond(seen / levels.entries, fitted / levels.entries, rank)[0]
     else:
-        residual = residual / np.sqrt(_two_way(residual**2).squares)
+        residual = residual / np.sqrt(two_way(residual**2).squares)
     is_adjacent = len(part[1][0]) == len(run.problem.features) and not run.data.image_shape
     return findings + uneven + _structure(run, residual, is_adjacent and run.data.is_spectra)
 
@@ -145,67 +146,7 @@ def _expected_size(model: Model, part: tuple[Array, ...], seen: Array, fitted: A
     return 1.0 if model.errors is None else np.where(model.errors[part] > 0, model.errors[part], np.nan)
 
 
-@dataclass(frozen=True)
-class _Levels:
-    """Variances that are a sample's level times a feature's, and how many entries stand behind one of each."""
-
-    samples: Array
-    features: Array
-    per_sample: float
-    per_feature: float
-
-    @property
-    def squares(self) -> Array:
-        return np.outer(self.samples, self.features)
-
-    @property
-    def entries(self) -> Array:
-        return np.sqrt(self.squares)
-
-
-def _two_way(squares: Array) -> _Levels:
-    seen, squares = ~np.isnan(squares), np.fmax(squares, 0) + 1e-300
-    per_sample, per_feature, features = seen.sum(axis=1).clip(1), seen.sum(axis=0).clip(1), np.ones(squares.shape[1])
-    for _ in range(6):
-        samples = squares @ (1 / features) / per_sample
-        samples = np.maximum(samples, 1e-12 * samples.max())
-        features = (1 / samples) @ squares / per_feature
-        features = np.maximum(features, 1e-12 * features.max())
-    return _Levels(samples, features, float(np.median(per_sample)), float(np.median(per_feature)))
-
-
-def _edge(shape: tuple[int, ...], rank: int) -> float:
-    """The largest singular value that independent noise of unit variance leaves beyond a rank."""
-    return float(np.sqrt(np.maximum(np.array(shape) - rank, 1)).sum())
-
-
-def _beyond(values: Array, guess: Array, rank: int, strong_too: bool = False) -> tuple[Array, Array]:
-    """What the leading singular vectors leave, and the share of each entry's noise that is still in it.
-
-    Gaps are filled from ``guess`` at first. ``strong_too`` also takes out any further pattern that stands out of
-    noise of unit variance.
-    """
-    gaps = np.isnan(values)
-    for _ in range(6 if gaps.any() else 1):
-        left, strengths, right = np.linalg.svd(np.where(gaps, guess, values), full_matrices=False)
-        strong = int((strengths > _PATTERN * _edge(values.shape, 0)).sum()) if strong_too else 0
-        count = int(np.clip(strong, rank, max(min(rank + _MOST_PATTERNS, min(values.shape) // 2), rank)))
-        guess = left[:, :count] * strengths[:count] @ right[:count]
-    shares = np.outer(1 - (left[:, :count] ** 2).sum(axis=1), 1 - (right[:count] ** 2).sum(axis=0))
-    return values - guess, shares.clip(0.1)
-
-
-def _levels(seen: Array, fitted: Array, rank: int) -> _Levels:
-    """Each sample's and feature's noise, with the signal taken out under those very levels, so found by turns."""
-    levels = _two_way((seen - fitted) ** 2)
-    for _ in range(5):
-        sizes = levels.entries
-        rest, shares = _beyond(seen / sizes, fitted / sizes, rank, strong_too=True)
-        levels = _two_way((rest * sizes) ** 2 / shares)
-    return levels
-
-
-def _unevenness(run: Loop, levels: _Levels, rank: int) -> list[Finding]:
+def _unevenness(run: Loop, levels: Levels, rank: int) -> list[Finding]:
     """Judged by what weighting would gain: the mean of the variances over their harmonic mean."""
     found = []
     for cause, variances, count in (
@@ -256,13 +197,13 @@ def _structure(run: Loop, residual: Array, is_adjacent: bool) -> list[Finding]:
     if not energy:
         return []
     freedom = np.prod(np.maximum(np.array(even.shape) - rank, 1))
-    pattern = np.linalg.norm(even, 2) / np.sqrt(energy / freedom) / _edge(even.shape, rank)
+    pattern = np.linalg.norm(even, 2) / np.sqrt(energy / freedom) / noise_edge(even.shape, rank)
     correlation = np.sum(even[:, 1:] * even[:, :-1]) / energy if is_adjacent else 0.0
     is_correlated = correlation > 0.15 + 3 / np.sqrt(even.size)
-    if pattern <= _PATTERN and not is_correlated:
+    if pattern <= PATTERN and not is_correlated:
         return []
     # Noise that was smoothed has its variance in fewer directions, which makes its strongest pattern larger too.
-    if is_correlated and pattern <= _PATTERN * np.sqrt((1 + correlation) / max(1 - correlation, 0.1)) * 0.6:
+    if is_correlated and pattern <= PATTERN * np.sqrt((1 + correlation) / max(1 - correlation, 0.1)) * 0.6:
         text = f"Neighbouring residuals correlate at {correlation:.2f}, as smoothed noise does. Bin the channels."
         return [Finding("structure", text)]
     text = (

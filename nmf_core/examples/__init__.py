@@ -126,10 +126,10 @@ EXAMPLES = {
         rank=3,
     ),
     "mixtures": Example(
-        "Mixture spectra", "Mixtures of a few pure spectra, with noise.", _GENERATED, synthetic.mixtures, 3
+        "Mixture spectra", "Mixtures of a few pure spectra, with noise.", _GENERATED, synthetic.mixtures, rank=3
     ),
     "parts": Example(
-        "Images of strokes", "Images that each show some of a few strokes.", _GENERATED, synthetic.parts, 6
+        "Images of strokes", "Images that each show some of a few strokes.", _GENERATED, synthetic.parts, rank=6
     ),
     "swimmer": Example(
         "Swimmer",
@@ -152,7 +152,9 @@ EXAMPLES = {
         synthetic.counts,
         rank=3,
     ),
-    "toy": Example("Toy matrix", "A small matrix drawn from the Bayesian model itself.", _GENERATED, synthetic.toy, 3),
+    "toy": Example(
+        "Toy matrix", "A small matrix drawn from the Bayesian model itself.", _GENERATED, synthetic.toy, rank=3
+    ),
 }
 
 

@@ -7,7 +7,7 @@ from nmf_core.errors import InputError
 from nmf_core.matching import on_axis
 from nmf_core.methods.settings import Settings
 from nmf_core.model.library import best_matches
-from nmf_core.readers.spectra import listing
+from nmf_core.words import listing
 
 
 def on_data(settings: Settings, data: Dataset) -> Settings:

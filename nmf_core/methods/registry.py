@@ -55,7 +55,7 @@ class Method:
 
 @cache
 def methods() -> dict[str, Method]:
-    """Loads numba, which takes a moment, so it is not called while the package is imported."""
+    """Found on first use, since each method's file imports this one."""
     folder = Path(__file__).parent
     paths = sorted([*folder.glob("[!_]*.py"), *folder.glob("*/method.py")])
     modules = [

@@ -6,7 +6,7 @@ from typing import Any
 
 from nmf_core.errors import InputError
 from nmf_core.methods import registry
-from nmf_core.readers.spectra import listing
+from nmf_core.words import listing
 
 
 class Settings:

@@ -32,7 +32,7 @@ def start(problem: Problem, settings: Settings, default: str, rng: np.random.Gen
         raise InputError(f"There are {len(known)} known spectra, so the rank must be at least {len(known)}.")
     if not known.any(axis=1).all():
         raise InputError("A known spectrum is zero wherever the data are not. Leave it out.")
-    nearest = match(bases, known)[1]
+    nearest = match(bases, known).bases
     order = np.concatenate([nearest, np.setdiff1d(np.arange(settings.rank), nearest)])
     weights, bases, size = weights[order], bases[order], np.sqrt(problem.mean / settings.rank)
     weights[: len(known)] *= bases[: len(known)].mean(axis=1, keepdims=True) / size

@@ -86,6 +86,12 @@ class Model:
     def is_counts(self) -> bool:
         return self.noise == "counts"
 
+    def observed_sample(self, matrix: Array, sample: int) -> Array:
+        """One row of :meth:`observed`, without copying the rest."""
+        row = matrix[sample].copy()
+        row[self.spikes[self.spikes[:, 0] == sample, 1]] = np.nan
+        return row if self.errors is None else np.where(np.isfinite(self.errors[sample]), row, np.nan)
+
     def observed(self, matrix: Array) -> Array:
         """The entries that are fitted, with NaN for spikes and for those whose error is unknown."""
         unknown = None if self.errors is None else ~np.isfinite(self.errors)

@@ -187,6 +187,11 @@ class Problem:
         return self.counts if self.model.is_counts else self.grid if self.precision is None else self.weighted
 
     @property
+    def unfilled_layout(self) -> Grid | Weighted | Counts:
+        """:attr:`layout`, but with gaps weighted by zero, so that none needs a stand-in."""
+        return self.weighted if len(self.grid.columns) and not self.model.is_counts else self.layout
+
+    @property
     def nbytes(self) -> int:
         halves = 2 + 4 * ("weighted" in self.__dict__) + ("single_grid" in self.__dict__)
         return halves * self.grid.values.nbytes // 2 + (

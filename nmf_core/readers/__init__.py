@@ -1,6 +1,7 @@
 """Read the spectra and images that instruments and cameras save."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +15,8 @@ from nmf_core.readers.gathering import gather, readable
 from nmf_core.readers.options import NAMES, NONE, NUMBERS, OF_ERRORS, TITLES, Ambiguous, Options
 from nmf_core.readers.sample_axes import with_sample_axis
 from nmf_core.readers.shaping import shaped, suggestion, upright_shape
-from nmf_core.readers.spectra import listing
 from nmf_core.readers.uncertainties import with_errors
+from nmf_core.words import listing
 
 __all__ = ["Ambiguous", "read"]
 
@@ -61,6 +62,8 @@ def read(source: Any, *, errors: Any = None, **overrides: Any) -> Dataset:
     for name in overrides.keys() - {*NAMES, *(OF_ERRORS + name for name in (*_OF_LAYOUT, "variable"))}:
         raise TypeError(f"read() got an unexpected keyword argument {name!r}")
     is_in_memory = not (errors is None or isinstance(errors, str | os.PathLike) or hasattr(errors, "getvalue"))
+    if isinstance(source, Iterator) and not hasattr(source, "getvalue"):  # such as Path.glob's, which runs only once
+        source = list(source)
     names, files = gather(source)
     named = None if errors is None else NONE if is_in_memory else _name_among(errors, source, names)
     options = Options(errors=named, **{name: value for name, value in overrides.items() if name in NAMES})
@@ -81,8 +84,11 @@ def read(source: Any, *, errors: Any = None, **overrides: Any) -> Dataset:
     given = options.given() | {OF_ERRORS + name: value for name, value in of_errors.given().items()}
     # No script could read an array of errors again, so it is left to take the data from the saved run.
     described: dict[str, Any] = {} if is_in_memory else {"files": names, "options": given}
-    described |= {"choices": options.offered} | ({"suggested": suggested[0]} if suggested else {})
-    return replace(data, name=name, notes=(_summary(data), *data.notes, *(suggested or ())[1:]), source=described)
+    described["choices"], notes = options.offered, [_summary(data), *data.notes]
+    if suggested:
+        described["suggested"], reason = suggested
+        notes.append(reason)
+    return replace(data, name=name, notes=tuple(notes), source=described)
 
 
 def _with_errors(files: list[File], errors: Any, options: Options, own: Options) -> Dataset:

@@ -10,7 +10,7 @@ import numpy as np
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.options import NONE, NUMBERS, STACKS, Ambiguous, Options
-from nmf_core.readers.spectra import MOST_ASKED, listing, spectra
+from nmf_core.readers.spectra import MOST_ASKED, spectra
 from nmf_core.readers.tables.evidence import (
     CHANNEL,
     SAMPLE,
@@ -21,6 +21,7 @@ from nmf_core.readers.tables.evidence import (
     ordered,
     roughness,
 )
+from nmf_core.words import listing
 
 HEIGHT = re.compile(r"(.*\.)?(n|num)?_?(rows?|lines?|height|h|y|l|r)", re.IGNORECASE)
 WIDTH = re.compile(r"(.*\.)?(n|num)?_?(cols?|columns?|samples|width|w|x|c)", re.IGNORECASE)
@@ -41,7 +42,8 @@ def from_variables(
     array = np.atleast_2d(variables.pop(name))
     vectors = {key: v for key, v in variables.items() if v.ndim == 1 and len(v) in array.shape}
     axes = [key for key, v in vectors.items() if v.dtype.kind in "fiu" and np.isfinite(v).all()]
-    options.offer(**{"axis": [*axes, NONE]} if axes else {})
+    if axes:
+        options.offer(axis=[*axes, NONE])
     axis = _axis(vectors, axes, options)
     notes = [f"Passed over {name}, which is {what}." for name, what in list(unread.items())[:3]]
     fields: dict[str, Any] = {}
@@ -54,7 +56,8 @@ def from_variables(
         if grid and math.prod(grid) == len(matrix):
             fields = {"map_shape": grid[::-1] if column_major else grid, "map_transposed": column_major}
     elif array.ndim == 3 or (array.ndim == 4 and array.shape[2 if column_major else 3] == 3):
-        options.offer(**{"stack": [stack for stack in STACKS if stack != "cube"]} if array.ndim == 3 else {})
+        if array.ndim == 3:
+            options.offer(stack=[stack for stack in STACKS if stack != "cube"])
         if array.ndim == 3 and options.stack != "samples":
             array = np.moveaxis(array, _band_dimension(array, len(vectors[axis]) if axis else None, options), 2)
             matrix, fields = array.reshape(-1, array.shape[2]), {"map_shape": array.shape[:2]}
@@ -133,7 +136,8 @@ def _choose(variables: dict[str, Array], options: Options, unread: Mapping[str, 
     tables = [name for name in numeric if variables[name].ndim > 1]
     candidates = tables or [name for name in numeric if not SPECTRAL.search(name) or len(variables) == 1]
     candidates.sort(key=lambda name: -variables[name].size)
-    options.offer(**{"variable": candidates} if len(candidates) > 1 or (candidates and unread) else {})
+    if len(candidates) > 1 or (candidates and unread):
+        options.offer(variable=candidates)
     chosen = options.variable
     if chosen in unread or (chosen is None and unread and not tables):
         name = chosen or next(iter(unread))

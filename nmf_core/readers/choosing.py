@@ -9,12 +9,13 @@ from nmf_core.dataset import Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.file import File, NotData, naming
 from nmf_core.readers.images import read_images
+from nmf_core.readers.joining import combine
 from nmf_core.readers.options import Ambiguous, Options
 from nmf_core.readers.refusing import PAPERS
 from nmf_core.readers.registry import Format, format_of
-from nmf_core.readers.spectra import combine, listing
 from nmf_core.readers.tables.evidence import SPECTRAL, ordered
 from nmf_core.readers.uncertainties import ask_about_pair
+from nmf_core.words import listing
 
 IMAGES, SPECTRA = "images", "spectra"
 _LARGEST_NOTE = 300  # bytes

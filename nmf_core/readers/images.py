@@ -30,12 +30,11 @@ def read_images(openers: Mapping[File, Callable[[File, Options], Pictures]], opt
         options.stack not in (None, "samples"),
         options.patch,
     )
-    options.offer(
-        "size",
-        "patch",
-        *["colour"] * is_coloured,
-        **({"stack": ["samples", "cube"]} if frames[1:] or is_coloured else {}),
-    )
+    options.offer("size", "patch")
+    if is_coloured:
+        options.offer("colour")
+    if len(frames) > 1 or is_coloured:
+        options.offer(stack=["samples", "cube"])
     is_of_colours = is_cube and is_coloured and len(frames) == 1 and options.colour is not False
     if is_cube and (patch or (options.colour and not is_of_colours)):
         raise InputError("The bands of a cube are whole grey images. Read them without patches and without colour.")

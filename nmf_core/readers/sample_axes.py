@@ -10,8 +10,8 @@ import numpy as np
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.options import NONE, Options
-from nmf_core.readers.spectra import listing
 from nmf_core.readers.tables.evidence import SERIES, counts, positions_in, series_name, split_unit
+from nmf_core.words import listing
 
 CLOCK = "s since 1970"  # the unit in which readers give the time of day of each sample
 _DATE = re.compile(

@@ -113,7 +113,8 @@ def _places(axes: list[tuple[dict[str, Any], Array]]) -> dict[str, Any]:
 def _images(signal: Signal, options: Options) -> Dataset:
     data = signal["data"]
     matrix = data.reshape(-1, math.prod(data.shape[-2:]))
-    options.offer(**{"stack": ["samples", "cube"]} if len(matrix) > 1 else {})
+    if len(matrix) > 1:
+        options.offer(stack=["samples", "cube"])
     if options.stack not in (None, "samples"):
         return spectra(matrix.T, map_shape=data.shape[-2:])
     return spectra(matrix, image_shape=data.shape[-2:])

@@ -7,8 +7,8 @@ import numpy as np
 
 from nmf_core.dataset import Dataset
 from nmf_core.errors import InputError
+from nmf_core.readers.joining import lined_up
 from nmf_core.readers.options import NONE, Ambiguous, Options
-from nmf_core.readers.spectra import lined_up
 
 _SOUNDS_LIKE_ERRORS = re.compile(
     r"(?i)uncert|error|deviation|sigma|σ|(?<![a-z])(unc|errs?|e?sds?|std(ev)?|stderr)(?![a-z])"

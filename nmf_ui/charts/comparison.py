@@ -27,7 +27,7 @@ class Compared(Protocol):
 
 def order_like(bases: Array, anchor: Array) -> Array:
     """Indices that put bases in the order of their matches in ``anchor``, and those without one last."""
-    matched = nmf.match(bases, anchor)[1]
+    matched = nmf.match(bases, anchor).bases
     return np.concatenate([matched, np.setdiff1d(np.arange(len(bases)), matched)])
 
 

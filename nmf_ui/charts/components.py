@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import nmf_core as nmf
-from nmf_core import naming
+from nmf_core import locating
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
 from nmf_core.naming import Component
@@ -72,7 +72,7 @@ def _unjoined(trace: Trace, as_bars: bool) -> Trace:
 
 def sample_axis(data: nmf.Dataset) -> tuple[Array, dict[str, Any], bool]:
     """Where to draw each sample, the axis, and whether the samples form a series."""
-    positions, label, values = naming.series_places(data)
+    positions, label, values = locating.series_places(data)
     ticks: dict[str, Any] = {"exponentformat": "none"}
     if values is not None:
         shown = _selection(data, 10)

@@ -40,7 +40,7 @@ def scene(unimodal: bool, spectrum: bool, windows: bool) -> Scene:
     if windows:
         known["known_amounts"] = np.where(truth.weights < _ABSENT * truth.weights.max(axis=0), 0, np.nan)
     run = (nmf.Run(data, run.settings.but(**known)) if known else run).proceed()
-    outer, order = run.ambiguity(), nmf.match(run.bases, truth.bases)[1]
+    outer, order = run.ambiguity(), nmf.match(run.bases, truth.bases).bases
     spectra = Range(outer.bases.lower[order], outer.bases.upper[order])
     profiles = Range(outer.weights.lower.T[order], outer.weights.upper.T[order])
     (times, when, _), where = components.sample_axis(data), components.feature_axis(data)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nmf_core import naming
+from nmf_core import locating
 from nmf_core.analysis.inspection import highest, peaks
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
@@ -147,7 +147,7 @@ def _sample_as_curve(subject: Subject, sample: int) -> tuple[Pane, Pane]:
     layers = [(subject.ink(k), text(subject.parts[k].label, 20), part) for k, part in zip(order, parts, strict=True)]
     if np.count_nonzero(subject.weights[sample]) > len(order):
         layers.append((INK, "Others", fitted - parts.sum(axis=0)))
-    name = "The pixel" if data.map_shape else naming.sample_place(data, sample)
+    name = "The pixel" if data.map_shape else locating.sample_place(data, sample)
     whole = components.built_up(data, f"{text(name, 30)}, built up from the components", seen, layers)
     rest = components.over_features(data, "Residual", [line(x, seen - fitted, INK, width=1.2)], axis("Sample − model"))
 

@@ -10,6 +10,7 @@ import numpy as np
 import nmf_core as nmf
 from nmf_core.analysis.bands import Range
 from nmf_core.dataset import Array
+from nmf_core.model import Model
 from nmf_core.naming import Component
 from nmf_ui.charts.figure import Figure, colour
 
@@ -115,7 +116,7 @@ class Subject:
     shares: Array
     parts: Sequence[Component]
     shown: Sequence[Component]
-    spikes: Array
+    model: Model
     is_inverted: bool = False
     band: tuple[Range, float] | None = None
 
@@ -133,7 +134,7 @@ class Subject:
             shares=run.shares,
             parts=run.components(),
             shown=shown,
-            spikes=run.model.spikes,
+            model=run.model,
             **more,
         )
 
@@ -142,10 +143,8 @@ class Subject:
         return "print" if self.is_inverted else "grey"
 
     def seen(self, sample: int) -> Array:
-        """The sample as it was fitted: NaN where it has gaps or spikes."""
-        row = self.data.matrix[sample].copy()
-        row[self.spikes[self.spikes[:, 0] == sample, 1]] = np.nan
-        return row
+        """The sample as it was fitted: NaN where it has gaps, spikes or no known error."""
+        return self.model.observed_sample(self.data.matrix, sample)
 
     def as_seen(self, colours: Array) -> Array:
         """Red, green and blue in the data's units, as brightness from 0 to 1."""

@@ -29,7 +29,7 @@ def scene(noise: float, overlap: float) -> Scene:
     link, post = _posterior(noise, overlap)
     data, outer, bases, weights = post.data, post.ambiguity().bases, post.bases.mean, post.weights.mean
     truth = cast(Any, data.truth).bases
-    k, other = nmf.match(bases, truth)[1][:2]
+    k, other = nmf.match(bases, truth).bases[:2]
     shears = np.linspace(-(bases[k] / bases[other]).min(), (weights[:, other] / weights[:, k]).min(), _POSITIONS)
     inner, wide = (Range(band.lower[k], band.upper[k]) for band in (post.bases.range, outer))
     bands = " ".join(
@@ -45,7 +45,15 @@ def scene(noise: float, overlap: float) -> Scene:
         overlays = {"Truth": truth[0], "This solution": unit(moved[k])}
         axes = components.feature_axis(data), "Basis (unit length)"
         chart = uncertainty.bands(
-            0, swatch(0, "The first spectrum"), data.positions, axes, bases[k], inner, wide, overlays, post.level
+            0,
+            swatch(0, "The first spectrum"),
+            x=data.positions,
+            axes=axes,
+            estimate=bases[k],
+            credible=inner,
+            outer=wide,
+            overlays=overlays,
+            level=post.level,
         )
         return {"bands": chart}, f"{bands} This solution (t = {shears[frame]:.2f}) has a squared error of {error:.4g}."
 

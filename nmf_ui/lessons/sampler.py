@@ -45,7 +45,7 @@ def _sample(noise: float, moves: str) -> tuple[Link, nmf.Run, Array, Array, floa
     """The run and its link, its raw and its aligned bases (step, chain, rank, feature), and its ESS."""
     for seed in range(20):  # chains label the components differently half of the time; show such a pair
         link = _LINK | {"data_noise": noise, "moves": moves, "seed": seed}
-        if nmf.match(*cast(Any, runs.started(link).advance(50).solver).raw_bases())[1][0]:
+        if nmf.match(*cast(Any, runs.started(link).advance(50).solver).raw_bases()).bases[0]:
             break
     run = runs.started(link)
     raw = np.array([cast(Any, run.advance(1).solver).raw_bases() for _ in range(_STEPS)])

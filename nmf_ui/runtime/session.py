@@ -96,7 +96,7 @@ def carry_out(current: Visitor) -> None:
 
 def query_of(current: Visitor) -> dict[str, str]:
     """The experiment and the tab. While a link is being opened, it stays in the address."""
-    link = current.pending and current.pending[0].link
+    link = current.pending and current.pending.change.link
     tab = f"{st.session_state.seat.key[1]}.{current.entry.number}"
     return (link or address.describe(current.experiment)) | {"tab": tab}
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import nmf_core as nmf
-from nmf_core import naming
+from nmf_core import locating
 from nmf_core.dataset import Array
 from nmf_core.readers.tables.cells import COMMA, POINT
 from nmf_ui.state import picks
@@ -154,4 +154,4 @@ def lengths(text: str, raw: nmf.Dataset) -> tuple[int, ...] | None:
 
 
 def is_of_same_samples(one: nmf.Dataset, other: nmf.Dataset) -> bool:
-    return naming.samples(one) == naming.samples(other)
+    return locating.samples(one) == locating.samples(other)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import nmf_core as nmf
-from nmf_core import naming
+from nmf_core import locating
 from nmf_core.analysis.ambiguity import Ambiguity
 from nmf_core.analysis.bands import Range
 from nmf_core.dataset import Array
@@ -95,12 +95,12 @@ class Factor:
 
     @property
     def positions(self) -> Array:
-        return self.data.positions if self.name == "bases" else naming.series_places(self.data)[0]
+        return self.data.positions if self.name == "bases" else locating.series_places(self.data)[0]
 
     def place(self, index: int) -> str:
         if self.name == "bases" and self.is_pictures:
             return "Row {}, Column {}".format(*self.pixel_of(index))
-        return (naming.feature_place if self.name == "bases" else naming.sample_place)(self.data, index)
+        return (locating.feature_place if self.name == "bases" else locating.sample_place)(self.data, index)
 
     def stepped(self, index: int, right: int, down: int) -> int:
         """The entry that an arrow key leads to. On a chart, up and down go a twentieth of the way."""

@@ -1,6 +1,5 @@
 """Changes that read or prepare data. Each makes a new set-up from the old one, and may take a while."""
 
-import io
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -8,16 +7,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 import nmf_core as nmf
-from nmf_core import naming, references
-from nmf_core.model.library import best_matches
+from nmf_core import locating, references
 from nmf_core.prepare import Progress
-from nmf_core.readers.spectra import RUN, listing
-from nmf_ui import engine
+from nmf_core.readers.spectra import RUN
+from nmf_core.words import listing
 from nmf_ui.controls import SETTINGS, in_panel
 from nmf_ui.state import amounts
 from nmf_ui.state.amounts import Column
-from nmf_ui.state.experiment import Arrays, Experiment, Longer, References, Step
+from nmf_ui.state.experiment import Experiment, References, Step
 from nmf_ui.state.labels import step_name
+from nmf_ui.state.saved import is_saved_run, load_run, setup_of
 from nmf_ui.state.setup import Prepared, Setup, known_for, prepared_for
 from nmf_ui.state.sources import BuiltIn, File, Loaded, Source, Upload, suggested_rank
 
@@ -160,7 +159,7 @@ def _repeated(step: Step, names: Sequence[str], old: Prepared, new: Prepared) ->
 def _dropping(names: Sequence[str], prepared: Prepared) -> Step:
     """The step that drops these samples from another reading. "Sample 3" is a place, and may be another there."""
     unwanted = set(names)
-    indices = [index for index, name in enumerate(naming.samples(prepared.data)) if name in unwanted]
+    indices = [index for index, name in enumerate(locating.samples(prepared.data)) if name in unwanted]
     if not prepared.raw.sample_names or len(indices) != len(names):
         raise nmf.InputError("Those samples cannot be found by name in the data as they are now.")
     return {"step": "drop_samples", "indices": indices}
@@ -187,8 +186,8 @@ def use_references(old: Setup, chosen: References | None, progress: Progress = N
 def open_references(old: Setup, upload: Upload, progress: Progress = None) -> Outcome:
     """Known spectra from files, or the bases of a saved run."""
     files = upload.files
-    if _is_saved_run(files):
-        run = _load_run(files[0])
+    if is_saved_run(files):
+        run = load_run(files[0])
         names = tuple(component.nickname or f"saved {component.label}" for component in run.components())
         every = nmf.Dataset(
             run.bases,
@@ -200,9 +199,9 @@ def open_references(old: Setup, upload: Upload, progress: Progress = None) -> Ou
         )
     else:
         every = upload.load()
-    chosen = References(Loaded(every), tuple(range(len(every.matrix))), upload=None if _is_saved_run(files) else upload)
-    chosen = replace(chosen, prepared=not _is_saved_run(files) and not _looks_prepared(chosen, old.prepared))
-    if _is_saved_run(files) and len(every.matrix) > old.experiment["rank"]:  # its bases are meant to be used together
+    chosen = References(Loaded(every), tuple(range(len(every.matrix))), upload=None if is_saved_run(files) else upload)
+    chosen = replace(chosen, prepared=not is_saved_run(files) and not _looks_prepared(chosen, old.prepared))
+    if is_saved_run(files) and len(every.matrix) > old.experiment["rank"]:  # its bases are meant to be used together
         old = replace(old, experiment=old.experiment.but(wanted_rank=len(every.matrix)))
     try:
         return use_references(old, chosen)
@@ -246,68 +245,7 @@ def _looks_prepared(chosen: References, prepared: Prepared) -> bool:
 
 
 def open_upload(old: Setup, upload: Upload, progress: Progress = None) -> Outcome:
-    if not _is_saved_run(upload.files):
+    if not is_saved_run(upload.files):
         return open_source(old, upload)
-    run = _load_run(upload.files[0])
-    return Outcome(_setup_of(run), [f"{upload.files[0].name} is open. See its run on the Fit page."], run)
-
-
-def _is_saved_run(files: tuple[File, ...]) -> bool:
-    return len(files) == 1 and files[0].name.lower().endswith(".nmf")
-
-
-def _load_run(file: File) -> nmf.Run:
-    engine.wait()
-    try:
-        return nmf.load(io.BytesIO(file.content))
-    except nmf.InputError as error:
-        raise nmf.InputError(f"{file.name}: {error}") from None
-
-
-def _runs_of(run: nmf.Run) -> amounts.Runs:
-    """A saved run's groups, if the panel can say them."""
-    if not isinstance(groups := run.settings.groups, np.ndarray):
-        return groups
-    names, numbers = run.runs
-    is_counted = names == [str(n + 1) for n in range(len(names))] and (np.diff(numbers) >= 0).all()
-    return tuple(np.bincount(numbers).tolist()) if is_counted else None
-
-
-def _setup_of(run: nmf.Run) -> Setup:
-    """The experiment that a saved run came from, with every one of its settings."""
-    data, settings = run.data, run.settings.chosen()
-    rows, names = settings.pop("known", None), settings.pop("known_names", ())
-    settings.pop("names", None)  # They belong to this result, and the run holds them.
-    table, titles = settings.pop("known_amounts", np.zeros((0, 0))), settings.pop("amount_names", ())
-    titles = [titles[k] if k < len(titles) and titles[k] else f"column {k + 1}" for k in range(table.shape[1])]
-    columns = [Column.of("the saved run", titles[k], k, values) for k, values in enumerate(table.T)]
-    runs = _runs_of(run)
-    if runs:
-        del settings["groups"]
-    if (
-        rows is not None
-        and len(rows) > run.settings.rank
-        and settings.get("use_only") == best_matches(rows, data.matrix, run.settings.rank)
-    ):
-        del settings["use_only"]  # it is chosen again
-    known = None
-    if rows is not None:
-        known = nmf.Dataset(rows, "The saved run's", data.axis, image_shape=data.image_shape, sample_names=names)
-    for name, value in settings.items():
-        if isinstance(value, np.ndarray | tuple):
-            settings[name] = float(value.item()) if isinstance(value, np.ndarray) and value.size == 1 else Arrays(value)
-    first_limit = run.solver.budget() if run.settings.max_iter is None else run.settings.max_iter
-    limit, every_row = max(run.max_iter, run.steps), tuple(range(0 if rows is None else len(rows)))
-    experiment = Experiment(
-        source=(source := Loaded(data)),
-        references=References(Loaded(known), every_row, steps_taken=len(data.preparation)) if known else None,
-        settings=settings,
-        amounts=tuple(column for column in columns if column.cells),
-        runs=runs,
-        longer=Longer(limit, run.steps if run.finished else run.least) if limit != first_limit or run.least else None,
-        wanted_rank=run.settings.rank,
-    )
-    setup = Setup(experiment, Prepared.read(source), known)
-    return replace(
-        setup, experiment=replace(experiment, amounts=amounts.tied(experiment.amounts, list(setup.spectra_used)))
-    )
+    run = load_run(upload.files[0])
+    return Outcome(setup_of(run), [f"{upload.files[0].name} is open. See its run on the Fit page."], run)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from nmf_core.naming import Component
-from nmf_core.readers.spectra import listing
 from nmf_core.references import value_steps
+from nmf_core.words import listing
 from nmf_ui.controls import METHODS, SETTINGS, in_words
 from nmf_ui.state import amounts, overrides
 from nmf_ui.state.experiment import Step

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nmf_core.readers.options import FIRST_ROW, NONE, NUMBERS, OF_ERRORS, WORDS
-from nmf_core.readers.spectra import listing
+from nmf_core.words import listing
 
 #: What the form calls each of the reader's overrides.
 LABELS = {

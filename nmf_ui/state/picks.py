@@ -3,7 +3,7 @@
 import re
 
 import nmf_core as nmf
-from nmf_core import naming
+from nmf_core import locating
 
 
 def rows(data: nmf.Dataset, text: str) -> list[int]:
@@ -14,7 +14,7 @@ def rows(data: nmf.Dataset, text: str) -> list[int]:
     """
     if not text.strip():
         return []
-    names, found = naming.distinct(naming.samples(data)), set[int]()
+    names, found = locating.distinct(locating.samples(data)), set[int]()
     short = {name.casefold().removeprefix("sample "): row for row, name in enumerate(names)}
     by_name = short | {name.casefold(): row for row, name in enumerate(names)} | {n: r for r, n in enumerate(names)}
     for part in [text] if _span(text, by_name) else filter(str.strip, re.split(r"[,;]", text)):

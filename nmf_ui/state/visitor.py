@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import nmf_core as nmf
 from nmf_core.prepare import Progress
@@ -75,6 +75,17 @@ class Change:
     undoable: bool = True
 
 
+class Pending(NamedTuple):
+    change: Change
+    job: Job
+
+
+class _Summary(NamedTuple):
+    entry: int
+    about: object
+    job: Job
+
+
 class Visitor:
     """Whoever changes a visitor holds its ``lock``: the tab's own script, or the registry when it tidies up.
 
@@ -96,9 +107,9 @@ class Visitor:
         self.screen = Screen()
         self.view: dict[str, Any] = {}
         self.notices: list[Notice] = []
-        self.pending: tuple[Change, Job] | None = None
+        self.pending: Pending | None = None
         self.unread: Unread | None = None
-        self._summaries: dict[str, tuple[tuple[int, object, object], Job]] = {}
+        self._summaries: dict[str, _Summary] = {}
         self._kept_so_far = self.clicks = 0
 
     @property
@@ -149,11 +160,11 @@ class Visitor:
     def begin(self, change: Change) -> None:
         self.cancel()
         self.make_room(change.nbytes)
-        self.pending = change, Job(lambda job: change.make(job.report))
+        self.pending = Pending(change, Job(lambda job: change.make(job.report)))
 
     def cancel(self) -> None:
         if self.pending:
-            self.pending[1].cancel()
+            self.pending.job.cancel()
             self.pending = None
 
     def collect(self, patience: float | None) -> bool:
@@ -299,15 +310,16 @@ class Visitor:
 
     def summary(self, purpose: str, about: object, work: Callable[[Job], Any], follows_run: bool = True) -> Job:
         """The job that works out something about the present run or its data, started now unless it already was."""
-        key = self.entry.number, follows_run and self.entry.player and self.entry.player.steps, about
-        if purpose not in self._summaries or self._summaries[purpose][0] != key:
+        about = follows_run and self.entry.player and self.entry.player.steps, about
+        known = self._summaries.get(purpose)
+        if known is None or (known.entry, known.about) != (self.entry.number, about):
             self.discard_summary(purpose)
-            self._summaries[purpose] = key, Job(work)
-        return self._summaries[purpose][1]
+            self._summaries[purpose] = _Summary(self.entry.number, about, Job(work))
+        return self._summaries[purpose].job
 
     def discard_summary(self, purpose: str) -> None:
         if purpose in self._summaries:
-            self._summaries.pop(purpose)[1].cancel()
+            self._summaries.pop(purpose).job.cancel()
 
     # For the registry and the browser
 
@@ -317,11 +329,11 @@ class Visitor:
 
     def jobs(self) -> Iterator[Job]:
         if pending := self.pending:
-            yield pending[1]
+            yield pending.job
         if player := self.entry.player:
             yield player.job
         yield from (job for entry in self.history.entries for study in entry.studies for job in study.jobs)
-        yield from (job for _, job in list(self._summaries.values()))
+        yield from (own.job for own in list(self._summaries.values()))
 
     @property
     def busy(self) -> bool:
@@ -351,12 +363,12 @@ class Visitor:
         """What a change under way, or an upload that waits for an answer, takes up."""
         pending, unread = self.pending, self.unread
         waiting = unread.reading.upload.holdings() if unread else {}
-        return ({id(pending[0]): pending[0].nbytes} if pending else {}) | waiting
+        return ({id(pending.change): pending.change.nbytes} if pending else {}) | waiting
 
     def shrink(self, is_too_much: Callable[[], bool]) -> None:
         """Drop earlier entries for as long as needed, and say so if one held something of worth."""
         history = self.history
-        for purpose in [purpose for purpose, (about, _) in self._summaries.items() if about[0] != self.entry.number]:
+        for purpose in [purpose for purpose, own in self._summaries.items() if own.entry != self.entry.number]:
             self.discard_summary(purpose)
         while (is_too_much() or len(history.entries) > MOST_ENTRIES) and (entry := history.next_to_drop()):
             if entry.is_of_worth or entry in history.uploads:
@@ -377,8 +389,8 @@ class Visitor:
         other._kept_so_far = self._kept_so_far
         other.view = {name: copy.copy(value) if isinstance(value, dict) else value for name, value in self.view.items()}
         if self.pending:
-            change = self.pending[0]
-            other.pending = change, Job(lambda job: change.make(job.report))
+            change = self.pending.change
+            other.pending = Pending(change, Job(lambda job: change.make(job.report)))
         return other
 
     def clear(self) -> None:

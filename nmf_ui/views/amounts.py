@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import streamlit as st
 
-from nmf_core import naming
+from nmf_core import locating
 from nmf_core.dataset import Array
 from nmf_core.naming import Component
 from nmf_ui import board
@@ -49,7 +49,7 @@ def _tables(factor: Factor, parts: Sequence[Component]) -> None:
         st.markdown(f"**Area under the {factor.name} in each run,** with its band")
         _table("Run", [name or "All samples" for name in run.runs[0]], parts, [run.areas(own) for own in values])
     elif factor.name == "amounts" and len(run.data.matrix) <= _MOST_ROWS:
-        _table("Sample", naming.samples(run.data), parts, values)
+        _table("Sample", locating.samples(run.data), parts, values)
 
 
 def _calibration(bands: Bands, parts: Sequence[Component]) -> None:

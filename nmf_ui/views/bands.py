@@ -16,6 +16,7 @@ from nmf_ui import board, widgets
 from nmf_ui.charts import components, uncertainty
 from nmf_ui.charts.figure import Figure, swatch, text
 from nmf_ui.charts.mosaic import Layout, marked, mosaic
+from nmf_ui.runtime.jobs import Job
 from nmf_ui.state.bands import Bands, Factor
 from nmf_ui.state.visitor import Visitor
 from nmf_ui.views import results
@@ -26,9 +27,14 @@ _MOST_BARS = 150  # separate samples, beyond which they are joined as a series i
 Overlays = dict[str, dict[int, Array]]
 
 
+def job_for(visitor: Visitor, run: nmf.Run, level: float, solution: int = 0) -> Job:
+    """The one job that works out the bands, which the Bases and Uncertainty pages share."""
+    return visitor.summary("bands", (level, solution), partial(Bands.of, visitor.player, run, level, solution))
+
+
 def worked_out(visitor: Visitor, run: nmf.Run, level: float, solution: int) -> Bands:
     """The bands, once they are ready. Until then, shows their progress and ends the page."""
-    job = visitor.summary("bands", (level, solution), partial(Bands.of, visitor.player, run, level, solution))
+    job = job_for(visitor, run, level, solution)
     if not board.await_job("summarising", job, "Exploring the solutions that fit equally well…"):
         st.stop()
     if job.result is None:
@@ -105,16 +111,16 @@ def _charts(factor: Factor, shown: Sequence[Component], overlays: Overlays, view
         figures[f"c{k}"] = uncertainty.bands(
             k,
             _title(factor, part, is_tile=False),
-            factor.positions,
-            (
+            x=factor.positions,
+            axes=(
                 components.feature_axis(data) if factor.name == "bases" else components.sample_axis(data)[1],
                 "Value − estimate" if view["centred"] else _NOUNS[factor.name],
             ),
-            estimate - zero,
-            inner,
-            outer,
-            {name: rows[k] - zero for name, rows in overlays.items() if k in rows},
-            bands.outer.level,
+            estimate=estimate - zero,
+            credible=inner,
+            outer=outer,
+            overlays={name: rows[k] - zero for name, rows in overlays.items() if k in rows},
+            level=bands.outer.level,
             provisional=bool(bands.post and not bands.post.converged),
             is_lower_limit=not bands.outer.is_complete,
             legend=part is shown[0],

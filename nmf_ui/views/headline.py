@@ -7,7 +7,7 @@ import streamlit as st
 
 from nmf_core.analysis.bands import truth_held
 from nmf_core.naming import Component
-from nmf_core.readers.spectra import listing
+from nmf_core.words import listing
 from nmf_ui.state.bands import Bands
 from nmf_ui.widgets import plain
 

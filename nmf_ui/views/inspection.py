@@ -17,11 +17,11 @@ from nmf_ui.charts.figure import series_colour
 from nmf_ui.inspector import choosers, details, maps
 from nmf_ui.inspector.focus import Focus, Pane, Subject
 from nmf_ui.state import changes
-from nmf_ui.state.bands import Bands
 from nmf_ui.state.history import Entry
 from nmf_ui.state.screen import Frame
 from nmf_ui.state.visitor import Visitor
 from nmf_ui.views import downloads, results
+from nmf_ui.views.bands import job_for
 from nmf_ui.widgets import Slot
 
 _HEIGHT = "max(420px, 100vh - 250px)"
@@ -74,7 +74,7 @@ def _answering(entry: Entry, subject: Subject, chosen_in: dict[str, Pane]) -> Ca
 def _band(visitor: Visitor, run: nmf.Run) -> Any:
     """The bases' band if it is ready. The page is drawn again once it is."""
     level = visitor.view.get("level", downloads.LEVEL)
-    job = visitor.summary("bands", (level, 0), partial(Bands.of, visitor.player, run, level, 0))
+    job = job_for(visitor, run, level)
     return job.result and (job.result.outer.bases, level)
 
 

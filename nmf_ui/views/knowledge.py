@@ -8,7 +8,7 @@ import streamlit as st
 
 import nmf_core as nmf
 from nmf_core.model.knowledge import KINDS
-from nmf_core.readers.spectra import listing
+from nmf_core.words import listing
 from nmf_ui import widgets
 from nmf_ui.controls import METHODS
 from nmf_ui.state import amounts, changes, labels

@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 import nmf_core as nmf
-from nmf_core import naming, prepare, references
-from nmf_core.readers.spectra import listing
+from nmf_core import locating, prepare, references
+from nmf_core.words import listing
 from nmf_ui import widgets
 from nmf_ui.state import changes, labels, picks
 from nmf_ui.state.experiment import Step
@@ -45,7 +45,7 @@ def offers(visitor: Visitor) -> None:
         )
         if not data.image_shape:
             widgets.button("Remove the baseline", partial(_add, visitor, {"step": "remove_baseline"}), type="primary")
-    if note := naming.spikes_note(data, visitor.setup.spikes):
+    if note := locating.spikes_note(data, visitor.setup.spikes):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(plain(note), width="content")
             widgets.button("Fit them after all", partial(visitor.refit, spikes="keep"), type="tertiary")
@@ -143,7 +143,7 @@ def _ask(name: str, data: nmf.Dataset, arguments: dict[str, Any]) -> None:
         widgets.number(st.number_input, "Pixels on the longer side", size, 1, longest, width=200)
     elif name == "drop_samples":
         chosen = field("picks", [])
-        listed = dict(enumerate(naming.samples(data))) if len(data.matrix) <= _MOST_LISTED else {}
+        listed = dict(enumerate(locating.samples(data))) if len(data.matrix) <= _MOST_LISTED else {}
         names = listed | {row: data.sample_name(row) for row in chosen.value}
         widgets.several("Samples to drop", chosen, names, placeholder="Choose, or click on the chart")
         example = f"Such as {data.sample_name(0)} to {data.sample_name(min(2, len(data.matrix) - 1))}"

@@ -9,7 +9,7 @@ import streamlit as st
 
 import nmf_core as nmf
 from nmf_core.readers.options import NAMES, OF_ERRORS, TITLES
-from nmf_core.readers.spectra import listing
+from nmf_core.words import listing
 from nmf_ui import widgets
 from nmf_ui.state import changes, overrides
 from nmf_ui.state.sources import Upload

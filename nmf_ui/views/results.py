@@ -36,8 +36,6 @@ def matches(visitor: Visitor) -> None:
     """Where only some of the known spectra are used: how they rank."""
     if not (run := visitor.player.result) or run.settings.use_only is None or not run.matches:
         return
-    for note in (note for note in visitor.player.notes if "unexplained" in note):
-        st.warning(note, icon=":material/warning:")
     best = [each for place, each in enumerate(run.matches) if place < _MOST_MATCHES or each.is_used]
     lines = [f"1. {widgets.plain(each.name)}: {each.share:.1%}" + " **(used)**" * each.is_used for each in best]
     st.markdown("\n".join(["**Best matches,** by their share of the signal when all are fitted together", *lines]))

@@ -79,8 +79,7 @@ def _factors(player: Player, shown: Snapshot | None, sample: int) -> dict[str, F
         shown.weights[sample].astype(float) * shown.peak,
     )
     name, title = data.sample_name(sample), f"the bases{playback.what_bases(player, shown)}"
-    seen, spikes = data.matrix[sample].copy(), run.model.spikes
-    seen[spikes[spikes[:, 0] == sample, 1]] = np.nan
+    seen = run.model.observed_sample(data.matrix, sample)
     figures = rebuilt.equation(data, name, seen, weights, shown.bases.astype(float), parts, title)
     if data.map_shape:
         count = min(len(parts), components.MOST_SHOWN)

@@ -84,6 +84,11 @@ def test_the_script_does_not_pretend_to_repeat_an_edited_matrix(tmp_path, monkey
         export.script(run)
 
 
+def test_the_script_repeats_a_run_with_a_blank_among_its_groups():
+    run = nmf.fit(nmf.example("toy"), 2, groups=np.r_[np.nan, np.arange(19) // 10], max_iter=5)
+    np.testing.assert_array_equal(repeat(run).bases, run.bases)
+
+
 def test_no_name_becomes_code(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     name = "x'\"]); raise SystemExit #.npy"

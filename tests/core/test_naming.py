@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nmf_core as nmf
-from nmf_core import export, naming
+from nmf_core import export, locating, naming
 
 
 def test_a_component_that_moved_to_another_spectrum_takes_that_name():
@@ -25,11 +25,11 @@ def test_the_tables_head_each_sugar_with_its_own_name(real_data, method):
 
 @given(st.lists(st.sampled_from(["a", "b", "a #2", "a #3", "a #2 #2"]), max_size=8))
 def test_names_to_choose_among_are_distinct(names):
-    made = naming.distinct(names)
+    made = locating.distinct(names)
     assert len(set(made)) == len(names)
     assert all(new.startswith(old) for new, old in zip(made, names, strict=True))
 
 
 def test_samples_keep_their_numbers_when_others_are_dropped():
     data = nmf.prepare.drop_samples(nmf.Dataset(np.ones((4, 2))), [1])
-    assert naming.sample_numbers(data).tolist() == [1, 3, 4]
+    assert locating.sample_numbers(data).tolist() == [1, 3, 4]

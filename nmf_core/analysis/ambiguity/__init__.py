@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmf_core.analysis.ambiguity import others
+from nmf_core.analysis.ambiguity.explore import Terrain, explore
 from nmf_core.analysis.ambiguity.plane import plane_of
 from nmf_core.analysis.ambiguity.words import (
     CAUSES,
@@ -76,8 +77,6 @@ def find(
     result: Result, level: float, progress: Progress | None, inner: tuple[Range, Range] | None = None
 ) -> Ambiguity:
     """The band around a result. It always holds the result, and any ``inner`` bands of the (weights, bases)."""
-    from nmf_core.analysis.ambiguity.explore import Terrain, explore  # loads numba
-
     if not 0 < level < 1:
         raise InputError(f"The level must lie between 0 and 1, such as 0.95; got {level}.")
 

@@ -92,7 +92,7 @@ class _Walk:
             state=new_state(seed),
         )
         self.rules = _rules(terrain, (bases.sum(axis=1) @ weights)[order])
-        walk.judge(self.walker, self.rules, failures := np.zeros((5, rank)))
+        walk.judge(self.walker, self.rules, failures := np.zeros((walk.TESTS, rank)))
         # The start is the best that the known amounts allow, so the others get the same leeway around its miss.
         failures[walk.MISS] *= [walk_leeway(count, terrain.z) for count in np.diff(self.rules.known_starts)]
         np.maximum(self.rules.allowances, failures * (1 + 1e-9), out=self.rules.allowances)
@@ -136,7 +136,7 @@ def _rules(terrain: Terrain, signal: Array) -> walk.Rules:
     level = terrain.plane.weights.level[order]
     known = np.full((rank, len(order)), np.nan) if knowledge.amounts is None else knowledge.amounts[order].T
     components, samples = np.nonzero(~np.isnan(known))
-    allowances = np.ones((5, rank))
+    allowances = np.ones((walk.TESTS, rank))
     allowances[walk.IMPURITY] = 1 - knowledge.purity
     sizes = np.zeros(0, int) if knowledge.groups is None else np.unique(knowledge.groups, return_counts=True)[1]
     gains = np.where(signal > DIM * signal.mean(), level / np.maximum(signal, 1e-100), 0)
@@ -174,7 +174,9 @@ def explore(
     plane, rank = terrain.plane, len(terrain.shown)
     walks, twins = ([_Walk(terrain, turn, [seed, i], times) for i, turn in enumerate(turns)] for times in (1, 2))
     for each in walks + twins:  # a start that strays far below zero must not license the whole walk to
-        each.rules.least[:] = min((own.rules.allowances[:2] for own in walks), key=lambda both: np.log(both).sum())
+        each.rules.least[:] = min(
+            (own.rules.allowances[: walk.WEIGHTS_BELOW + 1] for own in walks), key=lambda both: np.log(both).sum()
+        )
     pairs, size = max(len(walks[0].pairs), 1), plane.bases.values.shape[1] + plane.weights.values.shape[1]
     affordable = _WORK / (size + 200)
     steps = int(min(_ROUNDS * _STEPS_A_PAIR * pairs, max(affordable / _STAGES, min(pairs, 500))))  # of a stage

@@ -22,7 +22,7 @@ def lined_up(result: Result, factors: Factors) -> Factors:
     """With its components in the order of the result's. Those with an identity have it already."""
     order, amounts = np.arange(len(result.bases)), result.model.knowledge.amounts
     free = order[(order >= result.model.held) & (True if amounts is None else np.isnan(amounts).all(axis=0))]
-    order[free] = free[match(factors[1][free], result.working[1][free])[1]] if len(free) else free
+    order[free] = free[match(factors[1][free], result.working[1][free]).bases] if len(free) else free
     return factors[0][order], factors[1][order]
 
 
@@ -49,7 +49,7 @@ def relabelled(result: Result, plane: Plane) -> list[Factors]:
         + _BY_CHANCE * (is_known.sum() + len(bases)) * plane.hidden * own[0] / plane.spare
     )
     fits = [fit(tried(problem, weights[order], bases[order])[1]) for order in orders]
-    is_new = [(match(new[1], bases)[1] != np.arange(len(bases))).any() for new in fits]  # it may have turned back
+    is_new = [(match(new[1], bases).bases != np.arange(len(bases))).any() for new in fits]  # it may have turned back
     return [new for new, is_other in zip(fits, is_new, strict=True) if is_other and (misfits(new) <= most).all()]
 
 

@@ -19,7 +19,7 @@ _ASTRAY = 10.0  # times the squares of the better start: three times as far belo
 _MOST_DOUBT = 0.95  # a standard that noise could hide leaves amounts unbounded; their band then ends 20 times up
 _POOLS = 20  # of samples in a run, for the second look at its valleys
 #: The rows of ``Rules.allowances``: how badly a component may fail each test, since it did at the start.
-BASES_BELOW, WEIGHTS_BELOW, VALLEY, MISS, IMPURITY = range(5)
+BASES_BELOW, WEIGHTS_BELOW, VALLEY, MISS, IMPURITY, TESTS = range(6)
 
 
 class Side(NamedTuple):

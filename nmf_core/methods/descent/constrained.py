@@ -30,9 +30,8 @@ _LEAST_FIT = 1e-6  # of a count: Newton's step only doubles a mean that is far t
 def constrain(problem: Problem, rank: int) -> Constrained:
     """Gaps are weighted by zero, since filling them would need a pass of its own."""
     limits, samples = limits_of(problem, rank), len(problem.samples)
-    has_gaps = len(problem.grid.columns) and not problem.model.is_counts
     return Constrained(
-        data=problem.weighted if has_gaps else problem.layout,
+        data=problem.unfilled_layout,
         bases_are_long=problem.bases_are_long,
         limits=limits,
         multipliers=np.zeros(samples),

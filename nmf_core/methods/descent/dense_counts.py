@@ -9,8 +9,9 @@ Lee & Seung (2001), "Algorithms for non-negative matrix factorization", NIPS 13.
 from nmf_core.compiled import helper
 from nmf_core.compiled.blocks import clear, copy, copy_columns, dot, flat, model_rows, set_gaps, total
 from nmf_core.compiled.calls import pointed_at
-from nmf_core.compiled.counts import LEAST_MEAN, log
+from nmf_core.compiled.counts import LEAST_MEAN
 from nmf_core.compiled.crew import bounds
+from nmf_core.compiled.logarithm import log
 from nmf_core.compiled.products import add_product, row_products
 from nmf_core.dataset import Array
 from nmf_core.methods.descent import precision

@@ -100,7 +100,10 @@ class Optimiser(Solver):
         self.threads, self._helpers_scratch = 1, list[dict[str, Any]]()
         self.gentle = self.work._replace(passes=1, short_first=weights_first and self.settling > 0)
         self.momentum = Momentum(
-            np.array([0, 0, np.inf]), np.full(4, np.inf), long.previous.copy(), short.previous.copy()
+            numbers=np.array([0, 0, np.inf]),
+            best_traces=np.full(len(self.traces), np.inf),
+            best_long=long.previous.copy(),
+            best_short=short.previous.copy(),
         )
         is_fresh = first is None and isinstance(settings.init, str) and not settings.mu_steps
         is_fresh = is_fresh and self.rule == COORDINATE and isinstance(self.data, Grid)

@@ -79,10 +79,12 @@ def _descend(solver: Optimiser, first: Factors, nanoseconds: float) -> tuple[Arr
     work = descent.work._replace(rule=EXACT, passes=1) if is_exact else descent.work._replace(rule=COORDINATE)
     left = int(np.clip(nanoseconds / (exact_cost if is_exact else cost), 3, _ROUND * _MOST_ROUNDS))
     descent.serve(solver, may_round=not is_exact)
-    descent.run_steps(work, traces := np.empty((2, 4)))  # without extrapolation, as the start may be far off
+    descent.run_steps(
+        work, traces := np.empty((2, len(descent.traces)))
+    )  # without extrapolation, as the start may be far off
     descent.start_extrapolating()
     while left > 0:
-        before, traces = traces[-1, COST], np.empty((min(left, _ROUND), 4))
+        before, traces = traces[-1, COST], np.empty((min(left, _ROUND), len(descent.traces)))
         descent.run_steps(work, traces)
         left = left - _ROUND if traces[-1, COST] < (1 - _WORTH_A_ROUND) * before else 0
     return traces[-1], descent.current()

@@ -57,7 +57,7 @@ class Team(NamedTuple):
     orders: Array  # the present task, its pull and its momentum
     long_parts: int  # into which each factor's columns are divided
     short_parts: int
-    sums: Array  # (parts, 2 or more): each part's KKT residual, objective and the like
+    sums: Array  # (parts, 3 or more): each part's KKT residual, objective and the like
     crosses: Array  # (parts, rank, width): each part's share of the short side's ``cross``
     grams: Array  # (parts, rank, rank): and of a Gram matrix
     sweep: Any  # the addresses of the layout's ``sweep``, and of its ``do_part`` in each precision

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from nmf_core.compiled import by_type, helper
 from nmf_core.compiled.random import uniform
 from nmf_core.dataset import Array
-from nmf_core.methods.gibbs.conditionals import Factor
+from nmf_core.methods.gibbs.conditionals import LONG, Factor
 from nmf_core.methods.gibbs.constrained import Free, Within, shear_within
 from nmf_core.methods.gibbs.moves import collapsed_shear, scale_move, shear
 
@@ -53,7 +53,7 @@ def _components(state: Array, rank: int, turn: int, count: int, level: bool) -> 
 def _free_shears(free: Free, chain: Chain, unit: float) -> None:
     for move in range(SHEAR, COLLAPSED):
         for which in range(2):
-            two, one = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
+            two, one = (chain.long, chain.short) if which == LONG else (chain.short, chain.long)
             count = chain.mix[move, which]
             for turn in range(count):
                 c, a, b = _components(chain.state, len(two.values), turn, count, move == LEVEL)
@@ -65,8 +65,8 @@ def _free_shears(free: Free, chain: Chain, unit: float) -> None:
 @helper
 def _shears_within(within: Within, chain: Chain, unit: float) -> None:
     bases, weights = (chain.long, chain.short) if chain.bases_are_long else (chain.short, chain.long)
-    for turn in range(chain.mix[SHEAR, 0]):
-        k, c, _ = _components(chain.state, len(bases.values), turn, chain.mix[SHEAR, 0], False)
+    for turn in range(chain.mix[SHEAR, LONG]):
+        k, c, _ = _components(chain.state, len(bases.values), turn, chain.mix[SHEAR, LONG], False)
         shear_within(within, chain.state, bases, weights, k, c)
 
 
@@ -77,7 +77,7 @@ _shears = by_type({Free: _free_shears, Within: _shears_within})
 def shears(chain: Chain, unit: float) -> None:
     """The shears and scale moves that the mix asks for. They keep WH, so they hold whatever the likelihood."""
     _shears(chain.bounds, chain, unit)
-    if chain.mix[SCALE, 0]:
+    if chain.mix[SCALE, LONG]:
         for k in range(len(chain.long.values)):
             if chain.bounds.is_scalable[k]:
                 scale_move(chain.state, chain.long, chain.short, k)
@@ -86,7 +86,7 @@ def shears(chain: Chain, unit: float) -> None:
 @helper
 def collapsed_shears(chain: Chain, which: int, unit: float) -> None:
     """Those that integrate out the long (0) or the short (1) factor, whose products must be current."""
-    two, one = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
+    two, one = (chain.long, chain.short) if which == LONG else (chain.short, chain.long)
     for move in range(COLLAPSED, MOVES):
         count = chain.mix[move, which]
         for turn in range(count):

@@ -16,6 +16,8 @@ from nmf_core.model.layouts import Grid
 
 #: The shape of the inverse gamma that ties the features' or samples' variances to their shared scale.
 TIE = 2.0
+#: Of a chain's two factors, the one along the data's longer side. The other is 1.
+LONG = 0
 #: The rows of ``Factor.scratch``: a row's conditionals as μ/s and s, a free row, and from ``COPY`` on, a whole factor.
 SCORE, SPREAD, SPARE, COPY = range(4)
 

@@ -16,9 +16,11 @@ from nmf_core.compiled.purity import signal_share, write_sums
 from nmf_core.compiled.random import exponential, uniform
 from nmf_core.compiled.weighted import pair
 from nmf_core.dataset import Array
-from nmf_core.methods.gibbs.conditionals import COPY, Factor, WeightedFactor
+from nmf_core.methods.gibbs.conditionals import COPY, LONG, Factor, WeightedFactor
 from nmf_core.methods.gibbs.moves import room, slide
 from nmf_core.model.layouts import UNKNOWN, Limits
+
+_BEFORE, _AFTER, _RUN = range(3)  # the rows of ``Within.neighbours``
 
 _LEAST = 1e-150  # as for every entry of a chain
 _MOST_TRIES = 100  # of a slice step; by then its bracket is narrower than rounding
@@ -35,7 +37,7 @@ class Within(NamedTuple):
 
     is_scalable: Array
     limits: Limits
-    is_counts: bool  # a side's ``cross`` then holds its counts, and its scratch from row 3 on their exposures
+    is_counts: bool  # a side's ``cross`` then holds its counts, and its scratch from row COPY on their exposures
     is_pinned: Array  # (rank,): some weight of the component is known
     neighbours: Array  # (3, samples): the one before in its run and the one after, or −1, and the run
     tops: Array  # (rank, runs): each profile's maximum
@@ -51,7 +53,11 @@ def new_bounds(limits: Limits | None, rank: int, held: int, is_counts: bool) -> 
     is_pinned, samples = (limits.pinned != UNKNOWN).any(axis=1), limits.pinned.shape[1]
     neighbours = np.full((3, samples), -1)
     for run, places in enumerate(np.split(limits.order, limits.run_starts[1:-1])):
-        neighbours[0, places[1:]], neighbours[1, places[:-1]], neighbours[2, places] = places[:-1], places[1:], run
+        neighbours[_BEFORE, places[1:]], neighbours[_AFTER, places[:-1]], neighbours[_RUN, places] = (
+            places[:-1],
+            places[1:],
+            run,
+        )
     return Within(
         is_scalable=is_scalable & ~is_pinned & (limits.total == 0),
         limits=limits,
@@ -119,7 +125,7 @@ def _slice_counts(
 @inlined
 def _beside(within: Within, row: Array, i: int) -> tuple[float, float]:
     """The lower and the higher of a sample's neighbours. A run begins and ends at zero."""
-    before, after = within.neighbours[0, i], within.neighbours[1, i]
+    before, after = within.neighbours[_BEFORE, i], within.neighbours[_AFTER, i]
     left, right = row[before] if before >= 0 else 0.0, row[after] if after >= 0 else 0.0
     return min(left, right), max(left, right)
 
@@ -131,7 +137,7 @@ def _leeway(within: Within, side: Factor, k: int, i: int, is_unimodal: bool) -> 
     if not is_unimodal:
         return value, math.inf
     lower, higher = _beside(within, side.values[k], i)
-    is_at_top = max(higher, value) >= within.tops[k, within.neighbours[2, i]]
+    is_at_top = max(higher, value) >= within.tops[k, within.neighbours[_RUN, i]]
     return max(value - lower, 0.0), math.inf if is_at_top else max(higher - value, 0.0)
 
 
@@ -181,7 +187,7 @@ def _move(
         return
     for moved, its_rise in ((k, rise), (c, other_rise)):
         if is_unimodal and its_rise == math.inf:
-            within.tops[moved, within.neighbours[2, i]] = max(values[moved, i], _beside(within, values[moved], i)[1])
+            within.tops[moved, within.neighbours[_RUN, i]] = max(values[moved, i], _beside(within, values[moved], i)[1])
 
 
 @helper
@@ -197,7 +203,7 @@ def _find_tops(within: Within, weights: Array) -> None:
 
 @helper
 def _draw_within(within: Within, chain: Any, which: int, unit: float, start: int, stop: int) -> bool:
-    side, is_weights = chain.long if which == 0 else chain.short, (which == 0) != chain.bases_are_long
+    side, is_weights = chain.long if which == LONG else chain.short, (which == LONG) != chain.bases_are_long
     bases, weights = (chain.long, chain.short) if chain.bases_are_long else (chain.short, chain.long)
     limits, state, rank = within.limits, chain.state, len(side.values)
     if not is_weights and limits.purity == 0:

@@ -20,6 +20,7 @@ from nmf_core.methods.gibbs.chain import (
 )
 from nmf_core.methods.gibbs.conditionals import (
     COPY,
+    LONG,
     Factor,
     draw_columns,
     draw_gaps,
@@ -65,12 +66,12 @@ def _half_sweep(grid: Grid, chain: Chain, which: int, unit: float) -> None:
 
     Where nothing changes the long factor afterwards, each block of the data serves both sides' products.
     """
-    side, other = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
+    side, other = (chain.long, chain.short) if which == LONG else (chain.short, chain.long)
     _weigh(chain, other, side.gram)
     weighted = other.scratch[COPY:] if chain.is_uneven else other.values
     jointly = chain.mix[COLUMNS, which] > 0 and side.held == 0 and cholesky(side.gram, chain.square)
-    one_pass = not (chain.is_uneven or chain.mix[COLLAPSED, 0] or chain.mix[LEVEL_COLLAPSED, 0])
-    if which == 0:
+    one_pass = not (chain.is_uneven or chain.mix[COLLAPSED, LONG] or chain.mix[LEVEL_COLLAPSED, LONG])
+    if which == LONG:
         clear(other.cross, grid.width)
         for start in range(0, len(grid.values), len(chain.block)):
             stop = min(start + len(chain.block), len(grid.values))
@@ -121,9 +122,9 @@ def measure_weighted(data: Weighted, chain: Chain, current: bool) -> None:
 @helper
 def _draw_weighted_factors(data: Weighted, chain: Chain, unit: float) -> None:
     for which in range(2):
-        side, other = (chain.long, chain.short) if which == 0 else (chain.short, chain.long)
+        side, other = (chain.long, chain.short) if which == LONG else (chain.short, chain.long)
         size = count = side.values.shape[1]
-        passes.products(data, which == 0, other.values, other.grams, side.grams, side.cross, len(chain.block))
+        passes.products(data, which == LONG, other.values, other.grams, side.grams, side.cross, len(chain.block))
         if draw_within(chain.bounds, chain, which, unit, 0, size):
             count = 0
         elif chain.mix[COLUMNS, which] > 0:

@@ -1,4 +1,4 @@
-"""The draws of all chains: three stores, and what can be read from them."""
+"""The draws of all chains: four stores, and what can be read from them."""
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class History:
         if draws.shape[1] < 8:
             return np.inf
         means = draws[..., : len(self.probed)].mean(axis=1)
-        reorder(draws, np.array([match(own, means[0])[1] for own in means]))
+        reorder(draws, np.array([match(own, means[0]).bases for own in means]))
         jumps = (np.diff(draws, axis=1) ** 2).mean(axis=(0, 1))
         return float(np.quantile(4 * draws.var(axis=(0, 1)) / (jumps + 1e-30), 0.9))
 

@@ -17,7 +17,7 @@ from nmf_core.methods import informed
 from nmf_core.methods.base import CHAINS_CONVERGED, Solver
 from nmf_core.methods.gibbs import diagnostics
 from nmf_core.methods.gibbs.chain import COLLAPSED, COLUMNS, LEVEL, LEVEL_COLLAPSED, MOVES, SCALE, SHEAR, Chain
-from nmf_core.methods.gibbs.conditionals import COPY, Factor, WeightedFactor
+from nmf_core.methods.gibbs.conditionals import COPY, LONG, Factor, WeightedFactor
 from nmf_core.methods.gibbs.constrained import new_bounds
 from nmf_core.methods.gibbs.history import History
 from nmf_core.methods.gibbs.sampling import sample
@@ -35,7 +35,8 @@ from nmf_core.options import MAX_STEPS, Option
 from nmf_core.threads import spread
 
 #: The least gain for which a move is kept after warm-up; see ``Chain.gains``.
-_WORTHWHILE = np.array([0, 0.15, 0.3, 2.0, 0.4, 2.0])
+_LEAST_GAINS = {SCALE: 0, COLUMNS: 0.15, SHEAR: 0.3, LEVEL: 2.0, COLLAPSED: 0.4, LEVEL_COLLAPSED: 2.0}
+_WORTHWHILE = np.array([_LEAST_GAINS[move] for move in range(MOVES)])
 _CRAWLING = 20  # sweeps for each independent draw
 _PATIENCE = 6000  # sweeps that chains get to find each other
 _ENTERING = 8  # steps of HALS, which take a start within what is known of the amounts
@@ -169,7 +170,7 @@ class Gibbs(Solver):
             return np.concatenate(parts, axis=1)
         sweeps = np.arange(done + 1, done + count + 1)
         traces, heats, records = (
-            np.empty((len(self.chains), count, 2)),
+            np.empty((len(self.chains), count, len(self.traces))),
             self.heats(sweeps),
             self.history.room_for(sweeps, done + count),
         )
@@ -205,7 +206,7 @@ class Gibbs(Solver):
         rank, mix = self.settings.rank, np.zeros((MOVES, 2), np.int64)
         if self.settings.moves == "auto":
             pairs = rank * (rank - 1)
-            mix[[SCALE, COLUMNS]], mix[SHEAR, 0], mix[COLLAPSED] = 1, min(pairs, 6 * rank), min(pairs, 12)
+            mix[[SCALE, COLUMNS]], mix[SHEAR, LONG], mix[COLLAPSED] = 1, min(pairs, 6 * rank), min(pairs, 12)
             if rank > 2:
                 mix[LEVEL], mix[LEVEL_COLLAPSED] = min(pairs, 3 * rank), min(pairs // 2, 6)
         if self.problem.model.is_counts:  # these three rest on Gaussian conditionals

@@ -9,7 +9,7 @@ from nmf_core.compiled.blocks import clear, total
 from nmf_core.compiled.counts import exposure, losses
 from nmf_core.compiled.random import binomial, exponential, gamma, uniform
 from nmf_core.methods.gibbs.chain import ERROR, Chain, shears
-from nmf_core.methods.gibbs.conditionals import COPY, SPARE
+from nmf_core.methods.gibbs.conditionals import COPY, LONG, SPARE
 from nmf_core.methods.gibbs.constrained import draw_within
 from nmf_core.model.layouts import Counts
 
@@ -47,7 +47,9 @@ def _split(data: Counts, chain: Chain) -> None:
 
 @helper
 def _draw(data: Counts, chain: Chain, which: int) -> None:
-    lines, side, other = (data.long, chain.long, chain.short) if which == 0 else (data.short, chain.short, chain.long)
+    lines, side, other = (
+        (data.long, chain.long, chain.short) if which == LONG else (data.short, chain.short, chain.long)
+    )
     state, size = chain.state, side.values.shape[1]
     for k in range(side.held, len(side.values)):
         row, whole, exposures = other.values[k], total(other.values[k]), side.scratch[COPY + k]

@@ -22,7 +22,6 @@ class Solutions:
     Attributes:
         orders: (chains, rank). Component ``k`` is chain ``c``'s own component ``orders[c, k]``.
         groups: the chains of each solution, best fit first.
-        errors: the squared error of each solution's means.
         surplus: (chains, rank): components that explain no more than noise would.
         shared: (rank,): components on which all chains agree.
         apart: (rank,): components on which some chains stay apart, as opposed to still drifting.
@@ -32,7 +31,6 @@ class Solutions:
 
     orders: Array
     groups: list[list[int]]
-    errors: list[float]
     surplus: Array
     shared: Array
     apart: Array
@@ -102,7 +100,6 @@ def find(
     return Solutions(
         orders=orders,
         groups=groups,
-        errors=[float(errors[group].mean()) for group in groups],
         surplus=surplus,
         shared=is_close & ~apart if is_slight else is_close,
         apart=apart,
@@ -124,7 +121,7 @@ def _grouped(chains: list[int], must_not_mix: Array) -> list[list[int]]:
 
 
 def _order(bases: Array, reference: Array, first_free: int) -> Array:
-    return np.concatenate([np.arange(first_free), first_free + match(bases[first_free:], reference[first_free:])[1]])
+    return np.concatenate([np.arange(first_free), first_free + match(bases[first_free:], reference[first_free:]).bases])
 
 
 def _surplus(weights: Array, bases: Array, variance: float, held: int) -> Array:

@@ -12,8 +12,9 @@ from nmf_core.errors import InputError
 from nmf_core.readers.file import File
 from nmf_core.readers.options import Options
 from nmf_core.readers.registry import Format, text_begins
-from nmf_core.readers.spectra import listing, spectra
+from nmf_core.readers.spectra import spectra
 from nmf_core.readers.tables.evidence import UNIT, ordered, split_unit
+from nmf_core.words import listing
 
 BINARY_SUFFIXES = ("", ".dat", ".img", ".raw", ".bin", ".bsq", ".bil", ".bip", ".cube", ".envi", ".sli")
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}

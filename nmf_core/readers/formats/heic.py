@@ -34,7 +34,9 @@ def _open(content: bytes) -> Any:
 
 def _frame(content: bytes) -> Frame:
     image = _open(content)
-    return Frame(image.size[1], image.size[0], 3 if image.mode.startswith("RGB") else 1, 255)
+    return Frame(
+        height=image.size[1], width=image.size[0], channels=3 if image.mode.startswith("RGB") else 1, white=255
+    )
 
 
 def _pixels(content: bytes) -> Array:

@@ -29,7 +29,9 @@ def _read(file: File, options: Options) -> list[Dataset]:
     variables = {name: array for name, array in found.items() if array is not None}
     if not variables:
         raise InputError("It holds only pickled objects, which are never loaded. Save plain numeric arrays.")
-    return [from_variables(variables, options, unread=dict.fromkeys(found.keys() - variables, "a pickled object"))]
+    return [
+        from_variables(variables, options, unread={name: "a pickled object" for name in found if name not in variables})
+    ]
 
 
 def _npy(stream: IO[bytes]) -> Array | None:

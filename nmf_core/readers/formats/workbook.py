@@ -14,13 +14,14 @@ from nmf_core import limits
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.file import File, members, naming, open_zip
+from nmf_core.readers.joining import combine
 from nmf_core.readers.options import Ambiguous, Options
 from nmf_core.readers.registry import Format
-from nmf_core.readers.spectra import combine, listing
 from nmf_core.readers.tables.cells import Cells, decimal_mark, parse, spell
 from nmf_core.readers.tables.finding import NoTable, Table, find_tables
 from nmf_core.readers.tables.layouts import read_table
 from nmf_core.readers.uncertainties import ask_about_pair, with_errors
+from nmf_core.words import listing
 
 
 def _recognises(file: File) -> bool:
@@ -39,7 +40,8 @@ def _read(file: File, options: Options) -> list[Dataset]:
     if not tables:
         raise NoTable("No sheet holds a table of numbers. Check that this is the right workbook.")
     sheets = list(tables)
-    options.offer(**{"variable": sheets} if len(sheets) > 1 else {})
+    if len(sheets) > 1:
+        options.offer(variable=sheets)
     if options.variable is not None and options.variable not in sheets:
         raise InputError(f"No sheet named {options.variable!r} holds a table. Choose from {listing(sheets)}.")
     # A sheet of settings beside the data has far fewer numbers.

@@ -8,9 +8,9 @@ import numpy as np
 from nmf_core.dataset import Array
 from nmf_core.errors import InputError
 from nmf_core.readers.options import FIRST_ROW, NONE, NUMBERS, Options
-from nmf_core.readers.spectra import listing
 from nmf_core.readers.tables.evidence import IDENTIFIER, SPECTRAL, counts, split_unit
 from nmf_core.readers.tables.finding import Table
+from nmf_core.words import listing
 
 
 def titles_of(table: Table) -> list[str]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from nmf_core.dataset import Dataset
 from nmf_core.readers.options import FIRST_ROW, NONE, NUMBERS, Options
-from nmf_core.readers.spectra import listing
 from nmf_core.readers.tables.columns import column_names
 from nmf_core.readers.tables.evidence import SPECTRAL, SUMMARY, counts, leads, ordered, positions_in, sweeps
 from nmf_core.readers.tables.finding import Table
@@ -14,6 +13,7 @@ from nmf_core.readers.tables.long import read_long
 from nmf_core.readers.tables.pairs import read_pairs
 from nmf_core.readers.tables.plain import Plain
 from nmf_core.readers.tables.roles import AUXILIARY
+from nmf_core.words import listing
 
 
 def read_table(table: Table, options: Options) -> Dataset:
@@ -34,7 +34,8 @@ def read_table(table: Table, options: Options) -> Dataset:
     if data is None:
         table.check_complete()
         data = (read_long(layout) if free else None) or layout.read()
-    options.offer(*["image_shape"] * (data.axis is None or counts(data.axis) or bool(options.image_shape)))
+    if data.axis is None or counts(data.axis) or options.image_shape:
+        options.offer("image_shape")
     notes = [*table.notes, *data.notes]
     doubtful = [name for name in data.sample_names if SUMMARY.fullmatch(name) or AUXILIARY.fullmatch(name)]
     if len(data.matrix) > 1 and doubtful and not options.columns:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from nmf_core.dataset import Dataset
-from nmf_core.readers.spectra import combine, spectra
+from nmf_core.readers.joining import combine
+from nmf_core.readers.spectra import spectra
 from nmf_core.readers.tables.columns import Columns
 from nmf_core.readers.tables.evidence import SPECTRAL, ordered
 

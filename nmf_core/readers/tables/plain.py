@@ -11,7 +11,7 @@ from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
 from nmf_core.readers.grids import grid_order
 from nmf_core.readers.options import FIRST_ROW, NONE, ask_orientation
-from nmf_core.readers.spectra import listing, spectra
+from nmf_core.readers.spectra import spectra
 from nmf_core.readers.tables import evidence
 from nmf_core.readers.tables.columns import Columns
 from nmf_core.readers.tables.evidence import (
@@ -27,6 +27,7 @@ from nmf_core.readers.tables.evidence import (
     split_unit,
 )
 from nmf_core.readers.tables.roles import AUXILIARY, ERRORS, roles
+from nmf_core.words import listing
 
 _MOST_NUMBERED = 30
 _NEVER_A_TRACE = re.compile(r"(?i)\b(years?|yr|jahr|months?|weeks?|days?|date(time)?|timestamp|age|depth|tiefe)\b")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmf_core.compiled.counts import log
+from nmf_core.compiled.logarithm import log
 from nmf_core.compiled.products import add_product, link, row_products, set_product
 
 link()

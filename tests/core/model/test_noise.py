@@ -186,3 +186,11 @@ def test_a_frame_without_column_names_is_a_bare_array_and_its_labels_are_told():
     assert nmf.start(frame, 3).model.noise == "single"
     frame["month"] = pd.period_range("2020-01", periods=len(frame), freq="M")
     assert "labels, and not fitted: month" in nmf.start(frame, 3).notes[0]
+
+
+def test_one_sample_is_observed_as_it_is_among_all():
+    errors = np.where(np.eye(60, 120) > 0, np.nan, 1.0)
+    run = nmf.start(replace(means(100), errors=errors), 2)
+    whole = run.model.observed(run.data.matrix)
+    assert np.isnan(whole[3, 3])
+    np.testing.assert_array_equal(run.model.observed_sample(run.data.matrix, 3), whole[3])

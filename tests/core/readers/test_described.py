@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nmf_core as nmf
-from nmf_core import naming, prepare, references
+from nmf_core import locating, prepare, references
 from nmf_core.readers import Ambiguous, read
 from nmf_core.readers.tables.template import Template
 from tests.core.readers.helpers import AXIS, COLUMNS, MATRIX, NAMES, ROWS, csv, text, upload, workbook
@@ -43,7 +43,7 @@ def test_amounts_find_samples_that_differ_only_as_written():
 
 def test_ids_name_the_samples_and_are_no_series():
     data = read(csv(in_rows("Sample", range(101, 107))))
-    assert (data.sample_names[0], naming.sample_positions(data)[1]) == ("101", None)
+    assert (data.sample_names[0], locating.sample_positions(data)[1]) == ("101", None)
 
 
 @pytest.mark.parametrize("names", [["0.05", "0.25", "0.5", "2", "10"], ["s1.2", "s1.9", "s1.10", "s2.1"]])
@@ -82,10 +82,10 @@ def test_file_names_in_other_encodings(tmp_path):
 def test_times_become_the_sample_axis(source, title):
     data = read(source)
     assert_array_equal(data.matrix, MATRIX)
-    positions, label = naming.sample_positions(prepare.drop_samples(data, [1]))
+    positions, label = locating.sample_positions(prepare.drop_samples(data, [1]))
     assert (positions.tolist(), label) == ([0, 1, 2, 4, 8], title)
     assert read(source, sample_axis="none").sample_axis is None
-    assert naming.series_places(read(source, sample_axis="none"))[1] is None
+    assert locating.series_places(read(source, sample_axis="none"))[1] is None
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_times_become_the_sample_axis(source, title):
 )
 def test_series_that_start_over_or_are_mostly_gaps_are_spaced_evenly(times, title):
     data = nmf.Dataset(np.ones((12, 3)), sample_axis=times, sample_axis_name="Time")
-    places, label, ticks = naming.series_places(data)
+    places, label, ticks = locating.series_places(data)
     assert (places.tolist(), label, ticks.tolist()) == (list(range(1, 13)), title, times)
 
 

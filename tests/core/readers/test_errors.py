@@ -5,6 +5,7 @@ import openpyxl
 import pytest
 
 import nmf_core as nmf
+from nmf_core import read
 
 RNG = np.random.default_rng(0)
 VALUES, ERRORS, AXIS = RNG.uniform(1, 2, (3, 12)), RNG.uniform(0.1, 0.2, (3, 12)), np.arange(400.0, 412)
@@ -88,3 +89,10 @@ def test_named_columns_are_lined_up_for_errors_and_for_more_samples(tmp_path):
 def test_one_of_the_listed_files_is_named_by_its_path(tmp_path):
     paths = [write(tmp_path / "v.csv", VALUES), write(tmp_path / "e.csv", ERRORS)]
     np.testing.assert_array_equal(nmf.read(paths, errors=paths[1]).errors, ERRORS)
+
+
+def test_a_file_of_errors_is_told_among_paths_that_can_be_listed_only_once(tmp_path):
+    for name, value in (("values", 5), ("sd", 0.5)):
+        (tmp_path / f"{name}.csv").write_text("nm,a,b\n" + "".join(f"{400 + i},{value},{value}\n" for i in range(9)))
+    data = read(tmp_path.glob("*.csv"), errors=tmp_path / "sd.csv")
+    assert (data.matrix.tolist(), data.errors.tolist()) == ([[5] * 9] * 2, [[0.5] * 9] * 2)

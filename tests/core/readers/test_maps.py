@@ -6,7 +6,7 @@ import tifffile
 from numpy.testing import assert_array_equal
 from scipy.ndimage import gaussian_filter
 
-from nmf_core import naming
+from nmf_core import locating
 from nmf_core.readers import Ambiguous, read
 from tests.core.readers.helpers import AXIS, csv, envi, image, mat, mat73, saved
 
@@ -78,7 +78,7 @@ def test_the_way_up_follows_the_coordinates(across, down, by_column):
     scan = sorted(scan, key=lambda point: across * point[0]) if by_column else scan
     data = read(csv(TABLES["wide"](scan)))
     assert_array_equal(data.as_maps(data.matrix), BANDS)
-    pixels = naming.map_coordinates(data)
+    pixels = locating.map_coordinates(data)
     assert list(zip(pixels["Map column"], pixels["Map row"], strict=True)) == scan
 
 
