@@ -50,10 +50,15 @@ function fittedLabels(trace, pixelsPerUnit) {
   return { ...trace, textfont: { size }, text: trace.text.map(label => shortened(label, room, size)) }
 }
 
+const LEAST_ROOM = 40 // pixels
+
 function fitted({ data, layout }, width, height) {
   const size = layout.title.font.size
   const lines = wrapped(layout.title.text, width - MENU_ROOM, size, "bold")
   const margin = { ...layout.margin, t: Math.max(layout.margin.t, 26) + 20 * Math.max(lines.length - 1, 0) }
+  // While a page is being laid out a chart can have less room than its margins, and Plotly then throws.
+  width = Math.max(width, margin.l + margin.r + LEAST_ROOM)
+  height = Math.max(height, margin.t + margin.b + LEAST_ROOM)
   const fit = { ...layout, width, height, margin, title: { ...layout.title, text: lines.join("<br>") } }
   // Plotly hangs a title of several lines from its first baseline.
   if (lines.length > 1) fit.title.pad = { ...layout.title.pad, t: layout.title.pad.t + 0.7 * size }

@@ -122,6 +122,14 @@ def test_a_finger_scrolls_over_a_chart_and_paints_on_the_picture(visit):
     tab.see("Nothing is damaged yet")
 
 
+def test_a_chart_survives_a_moment_with_no_room(visit):
+    tab = visit("/fit?data=raman", **PHONE).settle()
+    for style in ("width: 30px", "width: 100px; height: 60px", ""):
+        tab.page.locator(".nmf-plot").evaluate_all("(all, style) => all.forEach(p => (p.style = style))", style)
+        tab.page.wait_for_timeout(400)
+    assert not tab.errors
+
+
 def test_a_mouse_paints_too(visit):
     tab = visit("/experiments?experiment=repair&with_hidden=none").settle()
     tab.drag("damaged", (0.3, 0.7), (0.7, 0.7))

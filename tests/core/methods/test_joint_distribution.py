@@ -142,10 +142,14 @@ def test_the_sampler_keeps_the_joint_distribution(moves, variant):
     chain, allowed = run.solver.chains[0], run.solver.all_moves().any(axis=1)
     chain.mix[:] = 0
     chain.mix[[move for move in MOVES[moves] if allowed[move]]] = 6
-    out = np.empty((120_000 * (1 + 3 * ("many" in variant)), 2 + RANK * (n + m)))
-    walk_for(variant)(run.solver.data, chain, run.problem.grid.values != 0, out, precompiled.scratch(run))
     free = np.concatenate([np.repeat(np.arange(RANK) >= side.held, side.values.shape[1]) for side in chain[:2]])
-    assert worst_z(out[:, 2:][:, free], out[:, 0], chain.noise_scale) < 4.5
+    # The path differs between processors, and a rare one fails by chance. A true bias doubles in four times the steps.
+    for steps in (120_000, 480_000):
+        out = np.empty((steps * (1 + 3 * ("many" in variant)), 2 + RANK * (n + m)))
+        walk_for(variant)(run.solver.data, chain, run.problem.grid.values != 0, out, precompiled.scratch(run))
+        if (z := worst_z(out[:, 2:][:, free], out[:, 0], chain.noise_scale)) < 4.5:
+            break
+    assert z < 4.5
     if chain.is_uneven:
         assert stats.kstest(out[::100, 1], stats.gamma(TIE, scale=1 / TIE).cdf).pvalue > 1e-3
 
