@@ -50,15 +50,15 @@ function fittedLabels(trace, pixelsPerUnit) {
   return { ...trace, textfont: { size }, text: trace.text.map(label => shortened(label, room, size)) }
 }
 
-const LEAST_ROOM = 40 // pixels
+// While a page is being laid out, a chart can have less room than its margins and legend take, and Plotly then throws.
+const [LEAST_WIDTH, LEAST_HEIGHT, LEAST_HEIGHT_WITH_LEGEND] = [140, 10, 110] // pixels
 
 function fitted({ data, layout }, width, height) {
+  width = Math.max(width, LEAST_WIDTH)
   const size = layout.title.font.size
   const lines = wrapped(layout.title.text, width - MENU_ROOM, size, "bold")
   const margin = { ...layout.margin, t: Math.max(layout.margin.t, 26) + 20 * Math.max(lines.length - 1, 0) }
-  // While a page is being laid out a chart can have less room than its margins, and Plotly then throws.
-  width = Math.max(width, margin.l + margin.r + LEAST_ROOM)
-  height = Math.max(height, margin.t + margin.b + LEAST_ROOM)
+  height = Math.max(height, margin.t + margin.b + (layout.showlegend ? LEAST_HEIGHT_WITH_LEGEND : LEAST_HEIGHT))
   const fit = { ...layout, width, height, margin, title: { ...layout.title, text: lines.join("<br>") } }
   // Plotly hangs a title of several lines from its first baseline.
   if (lines.length > 1) fit.title.pad = { ...layout.title.pad, t: layout.title.pad.t + 0.7 * size }
