@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmf_core.dataset import Array, Dataset, as_matrix
+from nmf_core.dataset import Array, Dataset, as_matrix, interpolated
 from nmf_core.errors import InputError
 
 
@@ -34,12 +34,6 @@ def match(bases: Array, references: Array) -> Pairs:
     cosines = unit(np.asarray(references)) @ unit(np.asarray(bases)).T
     rows, columns = linear_sum_assignment(cosines, maximize=True)
     return Pairs(rows, columns, np.degrees(np.arccos(cosines[rows, columns].clip(-1, 1))))
-
-
-def interpolated(rows: Array, own: Array, axis: Array) -> Array:
-    """Rows that were measured at the positions ``own``, in any order, at those of ``axis``."""
-    order = np.argsort(own)
-    return np.array([np.interp(axis, own[order], row[order]) for row in rows])
 
 
 def on_axis(known: Any, data: Dataset) -> Array:

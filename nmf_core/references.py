@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from nmf_core import prepare
-from nmf_core.dataset import Array, Dataset
+from nmf_core.dataset import Array, Dataset, interpolated
 from nmf_core.errors import InputError
-from nmf_core.matching import interpolated, on_axis
+from nmf_core.matching import on_axis
 from nmf_core.readers.joining import in_holes, lined_up
 
 #: Steps that change the values and leave the features as they are.

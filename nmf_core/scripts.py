@@ -59,16 +59,16 @@ def script(run: Run) -> str:
     """A program that repeats the run, step for step. It stops if the data that it reads are not the run's."""
     run.check_data_unchanged()
     settings = run.settings.chosen() | {"max_iter": run.steps if run.finished else run.max_iter}
-    has_blanks = any("nan" in repr(_literal(settings.get(name))) for name in ("known_amounts", "groups"))
+    start = _call("nmf.start", "data", **settings)
     lines = [
         _HEADER,
-        *(["from math import nan", ""] if has_blanks else []),
+        *(["from math import nan", ""] if "nan" in start else []),
         "import nmf_core as nmf",
         "",
         *_reading(run.data),
         f"if data.checksum != {run.data.checksum}:",
         f"    raise SystemExit({_OTHER_DATA!r})",
-        f"run = {_call('nmf.start', 'data', **settings)}.advance({run.steps})",
+        f"run = {start}.advance({run.steps})",
         "print(run.posterior().verdict)" if run.has_posterior else "print(run.bases)",
     ]
     return "\n".join([*lines, ""])

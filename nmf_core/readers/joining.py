@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from nmf_core import limits
-from nmf_core.dataset import NO_MAP, Array, Dataset
+from nmf_core.dataset import NO_MAP, Array, Dataset, interpolated
 from nmf_core.errors import InputError
 from nmf_core.readers.spectra import RUN
 from nmf_core.words import listing
@@ -190,10 +190,8 @@ def _on(part: Dataset, axis: Array) -> bool:
 def _resampled(part: Dataset, axis: Array) -> Array:
     if _on(part, axis):
         return part.matrix
-    order = np.argsort(part.positions)
-    own = part.positions[order]
-    matrix = np.array([np.interp(axis, own, row[order]) for row in part.matrix])
-    matrix[:, in_holes(own, axis)] = np.nan
+    matrix = interpolated(part.matrix, part.positions, axis)
+    matrix[:, in_holes(part.positions, axis)] = np.nan
     return matrix
 
 

@@ -79,6 +79,10 @@ class Pending(NamedTuple):
     change: Change
     job: Job
 
+    @classmethod
+    def started(cls, change: Change) -> Pending:
+        return cls(change, Job(lambda job: change.make(job.report)))
+
 
 class _Summary(NamedTuple):
     entry: int
@@ -160,7 +164,7 @@ class Visitor:
     def begin(self, change: Change) -> None:
         self.cancel()
         self.make_room(change.nbytes)
-        self.pending = Pending(change, Job(lambda job: change.make(job.report)))
+        self.pending = Pending.started(change)
 
     def cancel(self) -> None:
         if self.pending:
@@ -389,8 +393,7 @@ class Visitor:
         other._kept_so_far = self._kept_so_far
         other.view = {name: copy.copy(value) if isinstance(value, dict) else value for name, value in self.view.items()}
         if self.pending:
-            change = self.pending.change
-            other.pending = Pending(change, Job(lambda job: change.make(job.report)))
+            other.pending = Pending.started(self.pending.change)
         return other
 
     def clear(self) -> None:

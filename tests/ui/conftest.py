@@ -39,7 +39,7 @@ class App:
         """Draw the page, and again once a slow change is ready, as the browser would have it."""
         assert not self.test.run().exception
         if pending := self.visitor.pending:
-            assert pending[1].wait(60)
+            assert pending.job.wait(60)
             return self.run()
         return self
 

@@ -94,7 +94,8 @@ class _Walk:
         self.rules = _rules(terrain, (bases.sum(axis=1) @ weights)[order])
         walk.judge(self.walker, self.rules, failures := np.zeros((walk.TESTS, rank)))
         # The start is the best that the known amounts allow, so the others get the same leeway around its miss.
-        failures[walk.MISS] *= [walk_leeway(count, terrain.z) for count in np.diff(self.rules.known_starts)]
+        counts = np.diff(self.rules.known_starts)
+        failures[walk.MISS] *= [walk.chi_squared_limit(count, terrain.z) / max(count, 1) for count in counts]
         np.maximum(self.rules.allowances, failures * (1 + 1e-9), out=self.rules.allowances)
         if loosening != 1:
             for side in (self.walker.bases, self.walker.weights):
@@ -114,11 +115,6 @@ class _Walk:
 
     def _in_file_order(self, values: Array) -> Array:
         return values if self.terrain.knowledge.groups is None else values[..., np.argsort(self.terrain.order)]
-
-
-def walk_leeway(count: int, z: float) -> float:
-    """The most that noise gives a sum of ``count`` squares, over its mean."""
-    return float((count + z * np.sqrt(2 * count) + z * z) / max(count, 1))
 
 
 def _no_envelope(shape: tuple[int, ...]) -> Array:

@@ -69,7 +69,8 @@ def _error(side: Side, k: int, c: int, t: float) -> float:
 
 
 @helper
-def _chi_squared_limit(count: float, z: float) -> float:
+def chi_squared_limit(count: float, z: float) -> float:
+    """The most that unit noise gives a sum of ``count`` squares."""
     return count + z * math.sqrt(2 * count) + z * z
 
 
@@ -81,7 +82,7 @@ def _below(side: Side, k: int, c: int, t: float, z: float) -> float:
         value = row[i] + t * added[i]
         squares += value * value if value < 0 else 0.0
         count += 1.0 if value < 0 else 0.0
-    return squares / (_error(side, k, c, t) ** 2 * _chi_squared_limit(count, z))
+    return squares / (_error(side, k, c, t) ** 2 * chi_squared_limit(count, z))
 
 
 @inlined
@@ -149,7 +150,7 @@ def _miss(side: Side, rules: Rules, k: int, c: int, t: float, closure_scale: flo
     for p in range(first, stop):
         i = rules.known_samples[p]
         squares += (side.values[k, i] + t * side.values[c, i] - rules.known_amounts[p] / amount_scale) ** 2
-    return squares / (_error(side, k, c, t) ** 2 * _chi_squared_limit(stop - first, rules.z))
+    return squares / (_error(side, k, c, t) ** 2 * chi_squared_limit(stop - first, rules.z))
 
 
 @helper
@@ -254,7 +255,7 @@ def _record(walker: Walker, rules: Rules, k: int, with_basis: bool) -> None:
         error = _error(bases, k, k, 0.0)
         _widen(bases.envelope, k, bases.values[k], z * error, 1.0)
         noise = error * math.sqrt(
-            dot(bases.level, bases.level) * _chi_squared_limit(len(bases.level), z) / len(bases.level)
+            dot(bases.level, bases.level) * chi_squared_limit(len(bases.level), z) / len(bases.level)
         )
         angle = math.hypot(math.acos(max(min(walker.cosines[k, k], 1.0), -1.0)), noise)
         walker.angles[k] = max(walker.angles[k], angle)

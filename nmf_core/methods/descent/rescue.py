@@ -79,9 +79,8 @@ def _descend(solver: Optimiser, first: Factors, nanoseconds: float) -> tuple[Arr
     work = descent.work._replace(rule=EXACT, passes=1) if is_exact else descent.work._replace(rule=COORDINATE)
     left = int(np.clip(nanoseconds / (exact_cost if is_exact else cost), 3, _ROUND * _MOST_ROUNDS))
     descent.serve(solver, may_round=not is_exact)
-    descent.run_steps(
-        work, traces := np.empty((2, len(descent.traces)))
-    )  # without extrapolation, as the start may be far off
+    traces = np.empty((2, len(descent.traces)))
+    descent.run_steps(work, traces)  # without extrapolation, as the start may be far off
     descent.start_extrapolating()
     while left > 0:
         before, traces = traces[-1, COST], np.empty((min(left, _ROUND), len(descent.traces)))
