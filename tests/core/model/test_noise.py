@@ -32,15 +32,16 @@ def test_counts_are_recognised(level, samples, seed, with_gaps):
     assert "scatter as counts do" in " ".join(run.notes)
 
 
-@pytest.mark.parametrize("level", [0.3, 3, 100])
-def test_counts_are_usually_recognised_in_a_dozen_samples_with_gaps(level):
+@pytest.mark.parametrize("level", [0.3, 3, 100, 1e5])
+@pytest.mark.parametrize(("missing", "least"), [(0, 0.9), (0.1, 0.85)])
+def test_counts_are_usually_recognised_in_a_dozen_samples(level, missing, least):
     """With so few entries, chance can put their variance outside the tolerance."""
     found = []
     for seed in range(400, 500):
         data = poisson(level, 12, seed)
-        data.matrix[np.random.default_rng(seed).uniform(size=data.matrix.shape) < 0.1] = np.nan
+        data.matrix[np.random.default_rng(seed).uniform(size=data.matrix.shape) < missing] = np.nan
         found.append(nmf.start(data, 3).settings.loss == "kl")
-    assert np.mean(found) >= 0.85
+    assert np.mean(found) >= least
 
 
 def test_other_whole_numbers_images_and_bare_arrays_stay_least_squares():
