@@ -1,6 +1,7 @@
 """The names and positions of samples, pixels and features, for every chart and every export."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,23 +56,29 @@ def sample_positions(data: Dataset, groups: Array | None = None) -> tuple[Array,
     return sample_numbers(data), None
 
 
-def series_places(data: Dataset) -> tuple[Array, str | None, Array | None]:
+class Series(NamedTuple):
+    positions: Array
+    label: str | None  # None if the samples form no series
+    ticks: Array | None = None  # the samples' true positions, where they are spaced evenly
+
+
+def series_places(data: Dataset) -> Series:
     """Like :func:`sample_positions`, for a chart.
 
     A series that starts over, turns back or is mostly gaps would be drawn over itself or as slivers. Its samples
-    are spaced evenly instead, and the third result holds their true positions, for the ticks.
+    are spaced evenly instead.
     """
     positions, label = sample_positions(data)
     if label:
         steps = np.abs(np.diff(positions))
         if steps[steps > _GAP * np.median(steps)].sum() < steps.sum() / 2:
-            return positions, label, None
-        return sample_numbers(data), f"{label}, with the gaps closed", positions
+            return Series(positions, label)
+        return Series(sample_numbers(data), f"{label}, with the gaps closed", ticks=positions)
     if data.sample_axis is not None and len(data.matrix) > 3:
         ways = np.sign(np.diff(data.sample_axis))
         if np.mean(ways[1:] != ways[:-1]) < 0.4 and ways.any():  # in no order, two steps in three would turn
-            return positions, f"{data.sample_axis_label}, sample by sample", data.sample_axis
-    return positions, None, None
+            return Series(positions, f"{data.sample_axis_label}, sample by sample", ticks=data.sample_axis)
+    return Series(positions, None)
 
 
 def feature_coordinates(data: Dataset) -> dict[str, Array]:

@@ -125,7 +125,7 @@ class RankScan:
         """Fix the model, the scree and the folds, which all ranks share."""
         rng, model = np.random.default_rng(self.seed), Model.of(self.data, self.settings)
         problem = Problem(self.data.matrix, model)
-        self.scree = leading_singular(problem, self.ranks[-1] + 2, rng)[1] * problem.scale
+        self.scree = leading_singular(problem, self.ranks[-1] + 2, rng).strengths * problem.scale
         self._count, self._lengths = problem.grid.observed, (len(problem.samples), len(problem.features))
         self._group_count = int(np.clip(self._count // 4 // FOLDS * FOLDS, FOLDS, _GROUPS))
         self._groups = _deal(problem.shape, self._group_count, rng)

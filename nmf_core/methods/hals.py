@@ -38,7 +38,7 @@ class Hals(Tightening):
         """
         problem, rank = self.problem, self.settings.rank
         samples, features = len(problem.samples) - rank, len(problem.features) - rank
-        squares = leading_singular(problem, rank + 1, np.random.default_rng(0))[1] ** 2
+        squares = leading_singular(problem, rank + 1, np.random.default_rng(0)).strengths ** 2
         variance = max(problem.grid.energy - squares[:rank].sum(), 1e-12 * problem.grid.energy) / (samples * features)
         pattern = max(squares[rank] / (variance * (np.sqrt(samples) + np.sqrt(features)) ** 2), 1)
         return float(min(rank / features * pattern**2, _MOST_VOLUME))

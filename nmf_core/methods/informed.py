@@ -5,7 +5,7 @@ sample resists. So the start is turned there at once.
 """
 
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,10 +65,15 @@ def conform(problem: Problem, weights: Array, bases: Array) -> Factors:
             order = np.argsort(weights @ np.arange(weights.shape[1]) / (weights.sum(axis=1) + 1e-300), kind="stable")
         return in_gauge(problem, weights[order], bases[order])
     orders = _orders(problem, weights, amounts[problem.samples].T)
-    return min((tried(problem, weights[order], bases[order]) for order in orders), key=lambda each: each[0])[1]
+    return min((tried(problem, weights[order], bases[order]) for order in orders), key=lambda each: each.misfit).start
 
 
-def tried(problem: Problem, weights: Array, bases: Array) -> tuple[float, Factors]:
+class Trial(NamedTuple):
+    misfit: float
+    start: Factors
+
+
+def tried(problem: Problem, weights: Array, bases: Array) -> Trial:
     """A start with the components in this order, turned to the known amounts or not, and the misfit it leads to."""
     known, held = np.asarray(problem.model.knowledge.amounts)[problem.samples].T, problem.model.held
     turn = _turn(weights, known, held)
@@ -76,7 +81,7 @@ def tried(problem: Problem, weights: Array, bases: Array) -> tuple[float, Factor
     turned[1][:held] = bases[:held]
     firsts = [in_gauge(problem, *factors) for factors in ((weights, bases), normalised(*turned))]
     errors = [problem.error(*quick_fit(problem, len(bases), "hals", _TRIAL_STEPS, first)) for first in firsts]
-    return min(errors), firsts[int(np.argmin(errors))]
+    return Trial(min(errors), firsts[int(np.argmin(errors))])
 
 
 def _misses(problem: Problem, weights: Array, known: Array) -> Array:

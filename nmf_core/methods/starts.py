@@ -1,5 +1,7 @@
 """Starting points. Each is a pair (weights, bases) with a row for each component, in working units."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from nmf_core.dataset import Array
@@ -92,8 +94,14 @@ def _evenly_fitted(problem: Problem, weights: Array, bases: Array) -> Factors:
     return _balanced(*min(ends, key=lambda factors: problem.error(*factors)))
 
 
-def leading_singular(problem: Problem, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """(sample vectors, values, feature vectors), as rows, by subspace iteration (Halko et al. 2011).
+class Singular(NamedTuple):
+    samples: Array  # (count, samples)
+    strengths: Array  # the singular values
+    features: Array  # (count, features)
+
+
+def leading_singular(problem: Problem, count: int, rng: np.random.Generator) -> Singular:
+    """The strongest singular vectors, by subspace iteration (Halko et al. 2011).
 
     Gaps are filled with the mean at first, and then from the previous round's low-rank fit.
     """
@@ -108,10 +116,10 @@ def leading_singular(problem: Problem, count: int, rng: np.random.Generator) -> 
         turn, strengths, short = np.linalg.svd(long.T @ values + long.T @ gaps, full_matrices=False)
         long = long @ turn[:, :count]
         for rows in slabs(*values.shape) if gaps.nnz else ():
-            span, where = problem.gaps_in(rows)
-            gaps.data[span] = (long[rows] * strengths[:count] @ short[:count])[where]
+            span = slice(grid.starts[rows.start], grid.starts[min(rows.stop, len(values))])
+            gaps.data[span] = (long[rows] * strengths[:count] @ short[:count])[problem.gaps_in(rows)]
     samples, features = problem.sides(long.T, short[:count])
-    return samples, strengths[:count], features
+    return Singular(samples, strengths[:count], features)
 
 
 def _without_zeros(problem: Problem, weights: Array, bases: Array, rank: int, rng: np.random.Generator) -> Factors:

@@ -127,7 +127,7 @@ class Problem:
         least = np.min(errors, where=errors > 0, initial=np.inf)
         precision = aligned(*grid.values.shape)
         precision[:, : grid.width] = np.nan_to_num((least / np.maximum(errors, least)) ** 2, nan=float(least == np.inf))
-        precision[self.gaps_in(slice(0, len(precision)))[1]] = 0
+        precision[self.gaps_in(slice(0, len(precision)))] = 0
         size = np.einsum("ij,ij,ij->", precision, grid.values, grid.values) / grid.energy
         precision[:] = (precision / size).astype(np.float32 if rounded else float)
         return precision, float(np.sqrt(size) / (least if least < np.inf else 1))
@@ -139,7 +139,7 @@ class Problem:
         if precision is None:
             precision = aligned(*grid.values.shape)
             precision[:, : grid.width] = 1
-            precision[self.gaps_in(slice(0, len(precision)))[1]] = 0
+            precision[self.gaps_in(slice(0, len(precision)))] = 0
         products = np.multiply(precision, grid.values, out=aligned(*precision.shape))
         energy = float(np.einsum("ij,ij->", products, grid.values))
         return Weighted(
@@ -222,11 +222,10 @@ class Problem:
         in_slabs(lambda rows: np.copyto(values[rows], self.grid.values[rows], "same_kind"), values.shape)
         return self.grid._replace(values=values)
 
-    def gaps_in(self, rows: slice) -> tuple[slice, tuple[Array, Array]]:
-        """For a slab of the working matrix: its gaps' places among all gaps, and their indices within it."""
+    def gaps_in(self, rows: slice) -> tuple[Array, Array]:
+        """For a slab of the working matrix: the rows and the columns of its gaps, within it."""
         starts = self.grid.starts[rows.start : rows.stop + 1]
-        span = slice(starts[0], starts[-1])
-        return span, (np.repeat(np.arange(len(starts) - 1), np.diff(starts)), self.grid.columns[span])
+        return np.repeat(np.arange(len(starts) - 1), np.diff(starts)), self.grid.columns[starts[0] : starts[-1]]
 
     def misfits(self, weights: Array, bases: Array) -> Iterator[tuple[slice, Array]]:
         """For each slab of the grid, what each entry adds to the misfit of working factors; zero at the gaps.
@@ -237,7 +236,7 @@ class Problem:
         for rows in slabs(*self.grid.values.shape):
             seen, fitted = self.grid.values[rows, :width], long[:, rows].T @ short
             misfit = self.scale * deviance(seen, fitted) if self.model.is_counts else (seen - fitted) ** 2
-            misfit[self.gaps_in(rows)[1]] = 0
+            misfit[self.gaps_in(rows)] = 0
             yield rows, misfit if self.precision is None else misfit * self.precision[rows, :width]
 
     def error(self, weights: Array, bases: Array) -> float:

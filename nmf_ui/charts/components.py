@@ -1,7 +1,7 @@
 """Charts of samples, bases and weights."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,14 +70,19 @@ def _unjoined(trace: Trace, as_bars: bool) -> Trace:
     return kept | {"mode": "markers", "marker": marker | {"symbol": symbol, "size": 4 + 2 * trace["line"]["width"]}}
 
 
-def sample_axis(data: nmf.Dataset) -> tuple[Array, dict[str, Any], bool]:
-    """Where to draw each sample, the axis, and whether the samples form a series."""
+class SampleAxis(NamedTuple):
+    positions: Array  # at which to draw each sample
+    axis: dict[str, Any]
+    is_series: bool
+
+
+def sample_axis(data: nmf.Dataset) -> SampleAxis:
     positions, label, values = locating.series_places(data)
     ticks: dict[str, Any] = {"exponentformat": "none"}
     if values is not None:
         shown = _selection(data, 10)
         ticks = {"tickvals": positions[shown].tolist(), "ticktext": [f"{value:.4g}" for value in values[shown]]}
-    return positions, axis(text(label or "Sample", 90), **ticks), label is not None
+    return SampleAxis(positions, axis(text(label or "Sample", 90), **ticks), is_series=label is not None)
 
 
 def value_label(data: nmf.Dataset) -> str:

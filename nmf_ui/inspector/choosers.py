@@ -94,7 +94,7 @@ def _stacked(subject: Subject) -> Pane:
 
 def profiles(subject: Subject, runs: tuple[list[str], Array], is_series: bool) -> Pane:
     """The weights along the samples."""
-    x = components.sample_axis(subject.data)[0]
+    x = components.sample_axis(subject.data).positions
     chart = components.weights(subject.data, subject.values, subject.shown, subject.noun, is_series)
 
     def step(focus: Focus, right: int, down: int) -> Focus:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nmf_core import locating
+from nmf_core.analysis.bands import Range
 from nmf_core.analysis.inspection import highest, peaks
 from nmf_core.dataset import Array
 from nmf_core.matching import unit
@@ -61,8 +62,8 @@ def _picture(subject: Subject, k: int) -> Figure:
     tiles = {"The basis": subject.bases[k]}
     if reference := choosers.compared_with(subject.parts[k]):
         tiles[f"{text(reference.name, 16)}, {reference.angle:.1f}° off"] = unit(reference.basis)
-    if subject.band:
-        band, level = subject.band
+    if subject.ambiguity:
+        band, level = subject.ambiguity.bases, subject.ambiguity.level
         excess = float(band.upper[k].max() / subject.bases[k].max())
         high = (
             {f"High end, dimmed {excess:.1f}×": band.upper[k] / excess} if excess > 1.1 else {"High end": band.upper[k]}
@@ -85,11 +86,12 @@ def _swatch(subject: Subject, k: int) -> Figure:
 
 def _curve(subject: Subject, k: int) -> Figure:
     data, basis, part = subject.data, subject.bases[k], subject.parts[k]
-    outer = subject.band and type(subject.band[0])(subject.band[0].lower[k], subject.band[0].upper[k])
+    found = subject.ambiguity
+    outer = Range(found.bases.lower[k], found.bases.upper[k]) if found else None
     known = {"Known spectrum": unit(reference.basis)} if (reference := choosers.compared_with(part)) else {}
     chart = uncertainty.bands(
         k,
-        swatch(subject.ink(k), text(part.name)) + (f", with its {subject.band[1]:.0%} band" if subject.band else ""),
+        swatch(subject.ink(k), text(part.name)) + (f", with its {found.level:.0%} band" if found else ""),
         data.positions,
         (components.feature_axis(data), "Basis"),
         basis,

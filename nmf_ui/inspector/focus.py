@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 import nmf_core as nmf
-from nmf_core.analysis.bands import Range
+from nmf_core.analysis.ambiguity import Ambiguity
 from nmf_core.dataset import Array
 from nmf_core.model import Model
 from nmf_core.naming import Component
@@ -105,7 +105,7 @@ class Subject:
         values, noun: the weights, or the amounts if all components have them; and which.
         parts: all components, in the order of their numbers.
         shown: those on the page, in its order.
-        band: the bases' ambiguity band with its level, once it is worked out.
+        ambiguity: the bands, once they are worked out.
     """
 
     data: nmf.Dataset
@@ -118,7 +118,7 @@ class Subject:
     shown: Sequence[Component]
     model: Model
     is_inverted: bool = False
-    band: tuple[Range, float] | None = None
+    ambiguity: Ambiguity | None = None
 
     @classmethod
     def of(cls, run: nmf.Run, shown: Sequence[Component], **more: Any) -> Subject:

@@ -95,7 +95,7 @@ class Factor:
 
     @property
     def positions(self) -> Array:
-        return self.data.positions if self.name == "bases" else locating.series_places(self.data)[0]
+        return self.data.positions if self.name == "bases" else locating.series_places(self.data).positions
 
     def place(self, index: int) -> str:
         if self.name == "bases" and self.is_pictures:

@@ -99,7 +99,7 @@ def _title(factor: Factor, part: Component, is_tile: bool) -> str:
 
 def _charts(factor: Factor, shown: Sequence[Component], overlays: Overlays, view: dict[str, Any]) -> dict[str, Figure]:
     bands, data, figures = factor.bands, factor.data, {}
-    is_series = components.sample_axis(data)[2]
+    is_series = components.sample_axis(data).is_series
     is_series = is_series or bands.run.settings.unimodal or bands.run.settings.groups is not None
     for part in shown:
         k, estimate = part.index, factor.estimate[part.index]
@@ -113,7 +113,7 @@ def _charts(factor: Factor, shown: Sequence[Component], overlays: Overlays, view
             _title(factor, part, is_tile=False),
             x=factor.positions,
             axes=(
-                components.feature_axis(data) if factor.name == "bases" else components.sample_axis(data)[1],
+                components.feature_axis(data) if factor.name == "bases" else components.sample_axis(data).axis,
                 "Value − estimate" if view["centred"] else _NOUNS[factor.name],
             ),
             estimate=estimate - zero,

@@ -9,6 +9,7 @@ import numpy as np
 import streamlit as st
 
 import nmf_core as nmf
+from nmf_core.analysis.ambiguity import Ambiguity
 from nmf_core.analysis.inspection import highest
 from nmf_core.naming import Component
 from nmf_ui import board, widgets
@@ -38,7 +39,9 @@ def show(visitor: Visitor, run: nmf.Run, view: str, by_share: bool) -> None:
     entry, left, right = visitor.entry, *st.columns([5, 4], vertical_alignment="center")
     with left, st.container(horizontal=True, vertical_alignment="center"):
         shown = results.page_of(visitor, run.components(by_share=by_share), MOST_SHOWN)
-        subject = Subject.of(run, shown, is_inverted=bool(visitor.view.get("inverted")), band=_band(visitor, run))
+        subject = Subject.of(
+            run, shown, is_inverted=bool(visitor.view.get("inverted")), ambiguity=_ambiguity(visitor, run)
+        )
         entry.view.setdefault("focus", Focus(basis=shown[0].index))
         choose = {"all": _components, "weights": _weights, "maps": _maps, "worst": _worst}[view]
         panes = choose(visitor, run, subject)
@@ -71,11 +74,11 @@ def _answering(entry: Entry, subject: Subject, chosen_in: dict[str, Pane]) -> Ca
     return frame
 
 
-def _band(visitor: Visitor, run: nmf.Run) -> Any:
-    """The bases' band if it is ready. The page is drawn again once it is."""
+def _ambiguity(visitor: Visitor, run: nmf.Run) -> Ambiguity | None:
+    """The bands if they are ready. The page is drawn again once they are."""
     level = visitor.view.get("level", downloads.LEVEL)
     job = job_for(visitor, run, level)
-    return job.result and (job.result.outer.bases, level)
+    return job.result.outer if job.result else None
 
 
 def _hint(words: str) -> None:

@@ -48,7 +48,7 @@ def relabelled(result: Result, plane: Plane) -> list[Factors]:
         + [_UNSETTLED * own[0], 0]
         + _BY_CHANCE * (is_known.sum() + len(bases)) * plane.hidden * own[0] / plane.spare
     )
-    fits = [fit(tried(problem, weights[order], bases[order])[1]) for order in orders]
+    fits = [fit(tried(problem, weights[order], bases[order]).start) for order in orders]
     is_new = [(match(new[1], bases).bases != np.arange(len(bases))).any() for new in fits]  # it may have turned back
     return [new for new, is_other in zip(fits, is_new, strict=True) if is_other and (misfits(new) <= most).all()]
 

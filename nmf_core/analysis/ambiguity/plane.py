@@ -84,7 +84,7 @@ def _precision(result: Result) -> Array | None:
         (long, short), (rows, columns) = problem.sides(*result.working), problem.sides(*problem.whitening)
         precision /= long.T @ short + _LEAST_COUNT_VARIANCE * problem.scale / np.outer(rows, columns) ** 2
     if problem.precision is None:
-        precision[problem.gaps_in(slice(0, len(precision)))[1]] = 0
+        precision[problem.gaps_in(slice(0, len(precision)))] = 0
     return precision.T if problem.bases_are_long else precision
 
 

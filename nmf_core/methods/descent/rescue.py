@@ -59,8 +59,9 @@ def search(solver: Optimiser, nanoseconds: float) -> tuple[Array, Factors]:
             starts.append((_fresh(solver, "spa"), 0.8))
         if nanoseconds > _STEPS_FOR_MORE_STARTS * solver.cost:
             starts += [(_fresh(solver, "nndsvd"), 0.5), (_fresh(solver, "random"), 0.5)]
-    found = [(_descend(solver, first, nanoseconds / len(starts)), bar) for first, bar in starts]
-    return min(found, key=lambda each: each[0][0][COST] / each[1])[0]
+    found = [_descend(solver, first, nanoseconds / len(starts)) for first, _ in starts]
+    costs = [traces[COST] / bar for (traces, _), (_, bar) in zip(found, starts, strict=True)]
+    return found[costs.index(min(costs))]
 
 
 def _fresh(solver: Optimiser, init: str) -> Factors:

@@ -194,7 +194,8 @@ def _sample_axis(header: _Header, times: Array) -> Array | None:
     axis = times[:, 0]
     if not header.flags & (UNORDERED | UNEVEN | OWN_AXES) and (step := header.step or times[0, 1] - times[0, 0]):
         axis = times[0, 0] + step * np.arange(len(times))
-    is_only_a_count = not header.kinds[2] and (np.diff(axis) == 1).all()
+    *_, kind = header.kinds
+    is_only_a_count = not kind and (np.diff(axis) == 1).all()
     return None if is_only_a_count else axis
 
 
