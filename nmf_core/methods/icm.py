@@ -19,7 +19,6 @@ from nmf_core.methods.descent.sweep import sweep
 from nmf_core.methods.descent.watched import Watched
 from nmf_core.methods.descent.work import COST, Work, rescale
 from nmf_core.methods.registry import PRODUCTS, Method, Rule
-from nmf_core.model.gauge import gains
 from nmf_core.model.layouts import Layout
 from nmf_core.model.options import CONSTRAINTS, PRIORS, SPARSITY
 
@@ -59,12 +58,6 @@ class ConditionalModes(Watched):
         problem, is_counts = self.problem, self.problem.model.is_counts
         shape = problem.model.priors.noise_shape + problem.grid.observed / 2 + 1
         return Noise(not is_counts, shape, problem.noise_scale, np.array([1 / problem.scale if is_counts else 0.0]))
-
-    @cached_property
-    def is_scalable(self) -> Array:
-        """Neither a held basis nor the amounts fix these components' scale."""
-        rank = self.settings.rank
-        return np.isnan(gains(self.problem, rank)) & (np.arange(rank) >= self.held)
 
     def steps(self, work: Work, traces: Array) -> None:
         _steps(self.data, work, self.noise, self.is_scalable, traces)

@@ -34,6 +34,14 @@ def test_icm_ends_where_the_log_posterior_is_level():
     assert np.abs(np.minimum(h, w.T @ residual / variance + alpha)).max() < 1e-4
 
 
+@pytest.mark.parametrize("shape", [(400, 200), (40, 400)])
+def test_minimum_volume_loses_no_component_to_a_drift_of_its_scale(shape):
+    for seed in range(5):
+        solver = nmf.fit(synthetic.mixtures(*shape, 4, 0.005, 1.0, seed), 4, "minvol", tol=0).solver
+        ratios = solver.weights.factor.sum(axis=1) / solver.bases.factor.sum(axis=1)
+        assert np.abs(np.log10(ratios)).max() < 3
+
+
 @pytest.mark.filterwarnings("ignore:Maximum number")
 def test_minimum_volume_halves_scikit_learns_angle_on_broad_spectra():
     sets = [synthetic.mixtures(400, 200, 4, 0.005, 1.0, seed) for seed in range(4)]
