@@ -33,7 +33,7 @@ class Noise(NamedTuple):
 
 
 @kernel
-def _steps(data: Layout, work: Work, noise: Noise, is_scalable: Array, traces: Array) -> None:
+def _steps(data: Layout, work: Work, noise: Noise, traces: Array) -> None:
     long, short = work.long, work.short
     for step in range(len(traces)):
         row = traces[step]
@@ -42,7 +42,7 @@ def _steps(data: Layout, work: Work, noise: Noise, is_scalable: Array, traces: A
             row[VARIANCE] = noise.pull[0] = (noise.scale + row[OBJECTIVE] / 2) / noise.shape
         for k in range(len(long.factor)):
             a, b = dot(long.rates[k], long.factor[k]), dot(short.rates[k], short.factor[k])
-            if a * b > 0 and is_scalable[k]:  # the mode along the scale, which sweeps creep towards
+            if a * b > 0 and work.is_scalable[k]:  # the mode along the scale, which sweeps creep towards
                 rescale(long, short, k, math.sqrt(b / a))
                 a = b = math.sqrt(a * b)
             row[COST] += 2 * work.penalty_scale * noise.pull[0] * (a + b)
@@ -60,7 +60,7 @@ class ConditionalModes(Watched):
         return Noise(not is_counts, shape, problem.noise_scale, np.array([1 / problem.scale if is_counts else 0.0]))
 
     def steps(self, work: Work, traces: Array) -> None:
-        _steps(self.data, work, self.noise, self.is_scalable, traces)
+        _steps(self.data, work, self.noise, traces)
 
     def merit(self, traces: Array) -> float:
         """The cost weighs the priors by its own σ². This is a power of the posterior's inverse, so states compare."""

@@ -1,7 +1,7 @@
 """A method that lowers a cost: its arrays, its steps, and their saved state."""
 
 from abc import abstractmethod
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,7 +29,6 @@ from nmf_core.methods.descent.workspace import new_work, own_scratch
 from nmf_core.methods.informed import start
 from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors
-from nmf_core.model.gauge import gains
 from nmf_core.model.layouts import Constrained, DenseCounts, Grid, Layout, Weighted
 from nmf_core.model.memory import aligned
 from nmf_core.model.problem import Problem
@@ -115,12 +114,6 @@ class Optimiser(Solver):
     def _sides[T](self, first: T, second: T) -> tuple[T, T]:
         """Reorder (weights, bases) as the work's (long, short), or back."""
         return (second, first) if isinstance(self.data, Constrained) else self.problem.sides(first, second)
-
-    @cached_property
-    def is_scalable(self) -> Array:
-        """Neither a held basis nor the amounts fix these components' scale."""
-        rank = self.settings.rank
-        return np.isnan(gains(self.problem, rank)) & (np.arange(rank) >= self.held)
 
     def layout(self) -> Layout:
         return self.problem.layout

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from nmf_core.compiled import helper, kernel
-from nmf_core.compiled.blocks import cholesky, dot, scale, total
+from nmf_core.compiled.blocks import cholesky, dot, total
 from nmf_core.compiled.products import row_products
 from nmf_core.dataset import Array
 from nmf_core.methods.base import OBJECTIVE
@@ -63,30 +63,9 @@ def _penalise(bases: Side, weight: float, scratch: Array) -> None:
         bases.shift[k] = -weight * dot(gram[k], row) / sums[k]
 
 
-@helper
-def _hold_scale(long: Side, short: Side, k: int) -> None:
-    """Give row ``k`` of the short factor the sum that its last update had, and the long factor the difference.
-
-    The cost does not see scale pass between the factors. With both extrapolated by over half a step, such a drift
-    feeds itself until the component underflows.
-    """
-    before, after = total(short.previous[k]), total(short.factor[k])
-    if before > 0 and after > 0:
-        scale(short.factor[k], before / after)
-        scale(long.factor[k], after / before)
-        scale(long.previous[k], after / before)
-
-
 @kernel
 def _steps(
-    data: Layout,
-    work: Work,
-    bases: Side,
-    momentum: Momentum,
-    penalty: Array,
-    is_scalable: Array,
-    scratch: Array,
-    traces: Array,
+    data: Layout, work: Work, bases: Side, momentum: Momentum, penalty: Array, scratch: Array, traces: Array
 ) -> None:
     weight, delta = penalty
     for step in range(len(traces)):
@@ -94,9 +73,6 @@ def _steps(
         _penalise(bases, weight, scratch)
         sweep(data, work, 0.0, momentum.numbers[LENGTH], traces[step])
         traces[step, COST] += work.penalty_scale * weight * _log_volume(bases, delta, scratch)
-        for k in range(len(is_scalable)):
-            if is_scalable[k] and momentum.numbers[LENGTH] > 0:
-                _hold_scale(work.long, work.short, k)
         accelerate(work, momentum, traces[step])
 
 
@@ -125,7 +101,7 @@ class Tightening(Watched):
             extrapolated_steps(self.data, work, self.momentum, traces)
             return
         scratch = np.zeros((4, self.settings.rank, self.settings.rank))
-        _steps(self.data, work, self.bases, self.momentum, self.penalty, self.is_scalable, scratch, traces)
+        _steps(self.data, work, self.bases, self.momentum, self.penalty, scratch, traces)
 
     def _weight_for(self, objective: float) -> float:
         return float(self.volume * 0.3 * objective / self.work.penalty_scale / self.settings.rank)

@@ -71,6 +71,7 @@ class Work(NamedTuple):
     long: Side
     short: Side
     filled: Array
+    is_scalable: Array  # (rank,): neither a held basis nor the amounts fix the component's scale
     rule: int
     passes: int  # of coordinate descent in a half-step
     penalty_scale: float  # 1 where the objective is a sum of squares; ½ for the divergence, which is half of one
@@ -161,6 +162,22 @@ class Momentum(NamedTuple):
 
 
 @helper
+def _hold_scales(work: Work) -> None:
+    """Give each row of the short factor the sum that its last update had, and the long factor the difference.
+
+    No cost sees scale pass between the factors. With both extrapolated by over half a step, such a drift feeds itself
+    until the component underflows.
+    """
+    long, short = work.long, work.short
+    for k in range(len(short.factor)):
+        before, after = total(short.previous[k]), total(short.factor[k])
+        if work.is_scalable[k] and before > 0 and after > 0:
+            scale(short.factor[k], before / after)
+            scale(long.factor[k], after / before)
+            scale(long.previous[k], after / before)
+
+
+@helper
 def accelerate(work: Work, momentum: Momentum, traces: Array) -> None:
     """After a sweep: lengthen the next extrapolation if the cost fell, else restart it shorter.
 
@@ -169,6 +186,8 @@ def accelerate(work: Work, momentum: Momentum, traces: Array) -> None:
     length, ceiling, last = momentum.numbers[LENGTH], momentum.numbers[CEILING], momentum.numbers[LAST_COST]
     state, energy = work.precision, work.double.grid.energy
     review(state, OF_COST, traces[COST] / energy)
+    if length > 0:  # plain first steps reuse the last sweep's products
+        _hold_scales(work)
     if traces[COST] <= momentum.best_traces[COST] + energy * doubt(state, (traces[COST] - last) / energy):
         state[IS_BEST_ROUNDED] = state[WAS_SINGLE]
         copy(work.long.factor, momentum.best_long)

@@ -11,6 +11,7 @@ from nmf_core.dataset import Array
 from nmf_core.methods.descent import constrained, counts, dense_counts, sparse_counts, squared, weighted
 from nmf_core.methods.descent.precision import first_state
 from nmf_core.methods.descent.work import Desk, Side, Team, Work
+from nmf_core.model.gauge import gains
 from nmf_core.model.layouts import Constrained, Counts, DenseCounts, Grid, Layout, SparseCounts, Weighted
 from nmf_core.model.memory import aligned, aligned_like
 from nmf_core.model.problem import Problem
@@ -89,6 +90,7 @@ def new_work(
         long=long if isinstance(data, Grid | Counts) else long._replace(cross=aligned(*long.factor.shape)),
         short=short._replace(cross=aligned(*short.factor.shape)),
         filled=np.zeros(0 if isinstance(data, Weighted | Constrained) else len(grid.columns)),
+        is_scalable=np.isnan(gains(problem, rank)) & (np.arange(rank) >= problem.model.held),
         penalty_scale=0.5 if is_counts else 1.0,
         curvature=curvature,
         totals=np.zeros(rank),

@@ -35,9 +35,10 @@ def test_icm_ends_where_the_log_posterior_is_level():
 
 
 @pytest.mark.parametrize("shape", [(400, 200), (40, 400)])
-def test_minimum_volume_loses_no_component_to_a_drift_of_its_scale(shape):
+@pytest.mark.parametrize(("method", "rank"), [("minvol", 4), ("hals", 7)])
+def test_no_component_is_lost_to_a_drift_of_its_scale(shape, method, rank):
     for seed in range(5):
-        solver = nmf.fit(synthetic.mixtures(*shape, 4, 0.005, 1.0, seed), 4, "minvol", tol=0).solver
+        solver = nmf.fit(synthetic.mixtures(*shape, 4, 0.005, 1.0, seed), rank, method, tol=0, max_iter=2000).solver
         ratios = solver.weights.factor.sum(axis=1) / solver.bases.factor.sum(axis=1)
         assert np.abs(np.log10(ratios)).max() < 3
 
