@@ -13,7 +13,7 @@ _SHOWS = 0.1  # of a basis's peak: the faintest grey that shows on a projector
 
 @lru_cache(maxsize=16)
 def scene(sparsity: float, seed: int) -> Scene:
-    link = {"data": "swimmer", "method": "hals", "rank": 17, "bases_sparsity": sparsity, "seed": seed, "max_iter": 200}
+    link = {"data": "swimmer", "method": "hals", "rank": 17, "bases_sparsity": sparsity, "seed": seed, "max_iter": 500}
     run = runs.started(link).proceed()
     is_torso, shows = run.data.matrix.all(axis=0), run.bases > _SHOWS * run.bases.max(axis=1, keepdims=True)
     ghosts = (shows[:, is_torso].any(axis=1) & shows[:, ~is_torso].any(axis=1)).sum()

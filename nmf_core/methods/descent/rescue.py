@@ -20,6 +20,7 @@ _ROUND, _MOST_ROUNDS = 12, 25  # steps at a time, for as long as a round gains `
 _WORTH_A_ROUND = 0.01
 _STEPS_FOR_AN_SVD = 100  # the least work in which a fresh start can be made and can catch up
 _STEPS_FOR_MORE_STARTS = 1000  # small problems can afford two more, which must halve the cost
+_LEEWAY = 1e4  # of a component's scale. Starts are balanced, and sound runs stay within about a hundred.
 _SMALL = 2**21  # values: up to this size, gaps are weighted by zero, which converges far sooner than filling them
 
 
@@ -27,7 +28,7 @@ _SMALL = 2**21  # values: up to this size, gaps are weighted by zero, which conv
 def extrapolated_steps(data: Layout, work: Work, momentum: Momentum, traces: Array) -> None:
     for step in range(len(traces)):
         sweep(data, work, 0.0, momentum.numbers[LENGTH], traces[step])
-        accelerate(work, momentum, traces[step])
+        accelerate(work, momentum, _LEEWAY, traces[step])
 
 
 class Descent(Optimiser):
@@ -46,8 +47,11 @@ class Descent(Optimiser):
         return None
 
 
-def search(solver: Optimiser, nanoseconds: float) -> tuple[Array, Factors]:
-    """The traces and the factors of the best that about so much work finds, from where ``solver`` is."""
+def search(solver: Optimiser, nanoseconds: float, seed: int) -> tuple[Array, Factors]:
+    """The traces and the factors of the best that about so much work finds, from where ``solver`` is.
+
+    A run gives each of its searches another ``seed``, so that none repeats a start that has already failed.
+    """
     problem, (weights, bases) = solver.problem, solver.current()
     # Each start, and the share of the cost that it must get below. The more it changes what the components are, the
     # more it must gain, so that runs from different seeds stay different unless one is plainly stuck.
@@ -56,16 +60,16 @@ def search(solver: Optimiser, nanoseconds: float) -> tuple[Array, Factors]:
         is_one_dead = not (weights.any(axis=1) & bases.any(axis=1)).all()
         starts.append((_with_weakest_restarted(problem, weights, bases), 0.999 if is_one_dead else 0.99))
         if nanoseconds > _STEPS_FOR_AN_SVD * solver.cost and not is_informed(problem, solver.settings):
-            starts.append((_fresh(solver, "spa"), 0.8))
+            starts.append((_fresh(solver, "spa", seed), 0.8))
         if nanoseconds > _STEPS_FOR_MORE_STARTS * solver.cost:
-            starts += [(_fresh(solver, "nndsvd"), 0.5), (_fresh(solver, "random"), 0.5)]
+            starts += [(_fresh(solver, "nndsvd", seed), 0.5), (_fresh(solver, "random", seed), 0.5)]
     found = [_descend(solver, first, nanoseconds / len(starts)) for first, _ in starts]
     costs = [traces[COST] / bar for (traces, _), (_, bar) in zip(found, starts, strict=True)]
     return found[costs.index(min(costs))]
 
 
-def _fresh(solver: Optimiser, init: str) -> Factors:
-    return start(solver.problem, solver.settings.but(init=init), init, np.random.default_rng(0))
+def _fresh(solver: Optimiser, init: str, seed: int) -> Factors:
+    return start(solver.problem, solver.settings.but(init=init), init, np.random.default_rng(seed))
 
 
 def _descend(solver: Optimiser, first: Factors, nanoseconds: float) -> tuple[Array, Factors]:

@@ -23,6 +23,7 @@ from nmf_core.methods.descent.work import COST, LENGTH, Momentum, Side, Work, ac
 from nmf_core.model.layouts import Layout
 
 _WEIGHT = 0  # the place of λ in ``Tightening.penalty``
+_LEEWAY = 1.0  # none: under this penalty, a drift of scale that has begun cannot be stopped
 
 
 @helper
@@ -73,7 +74,7 @@ def _steps(
         _penalise(bases, weight, scratch)
         sweep(data, work, 0.0, momentum.numbers[LENGTH], traces[step])
         traces[step, COST] += work.penalty_scale * weight * _log_volume(bases, delta, scratch)
-        accelerate(work, momentum, traces[step])
+        accelerate(work, momentum, _LEEWAY, traces[step])
 
 
 class Tightening(Watched):

@@ -99,7 +99,7 @@ class Watched(Optimiser):
 
     def _search(self, done: int, traces: Array) -> float:
         """The share of the cost that a search gains."""
-        found_traces, found = rescue.search(self, _SEARCH_NANOSECONDS + _SEARCH_SHARE * done * self.cost)
+        found_traces, found = rescue.search(self, _SEARCH_NANOSECONDS + _SEARCH_SHARE * done * self.cost, done)
         twin = self.twin(found)
         is_retuned = self.retune(twin, traces, found_traces)
         twin.run_steps(twin.gentle, after := np.empty((2, len(self.traces))))

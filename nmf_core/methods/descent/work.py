@@ -162,32 +162,35 @@ class Momentum(NamedTuple):
 
 
 @helper
-def _hold_scales(work: Work) -> None:
-    """Give each row of the short factor the sum that its last update had, and the long factor the difference.
+def _hold_scales(work: Work, leeway: float) -> None:
+    """Stop scale from passing between a component's two halves, once their mean entries differ by ``leeway`` times.
 
-    No cost sees scale pass between the factors. With both extrapolated by over half a step, such a drift feeds itself
-    until the component underflows.
+    No cost sees such a drift. With both factors extrapolated by over half a step, it feeds itself until the component
+    underflows. So the short half keeps the sum that its last update had, and the long half takes the difference.
     """
     long, short = work.long, work.short
     for k in range(len(short.factor)):
         before, after = total(short.previous[k]), total(short.factor[k])
-        if work.is_scalable[k] and before > 0 and after > 0:
+        ratio = total(long.factor[k]) / long.factor.shape[1] / (after / short.factor.shape[1])
+        is_lopsided = not 1 / leeway < ratio < leeway
+        if work.is_scalable[k] and is_lopsided and before > 0 and after > 0:
             scale(short.factor[k], before / after)
             scale(long.factor[k], after / before)
             scale(long.previous[k], after / before)
 
 
 @helper
-def accelerate(work: Work, momentum: Momentum, traces: Array) -> None:
+def accelerate(work: Work, momentum: Momentum, leeway: float, traces: Array) -> None:
     """After a sweep: lengthen the next extrapolation if the cost fell, else restart it shorter.
 
-    A sweep may overshoot, so the run shows the best factors so far, and their traces.
+    A sweep may overshoot, so the run shows the best factors so far, and their traces. ``leeway`` is that of
+    :func:`_hold_scales`.
     """
     length, ceiling, last = momentum.numbers[LENGTH], momentum.numbers[CEILING], momentum.numbers[LAST_COST]
     state, energy = work.precision, work.double.grid.energy
     review(state, OF_COST, traces[COST] / energy)
     if length > 0:  # plain first steps reuse the last sweep's products
-        _hold_scales(work)
+        _hold_scales(work, leeway)
     if traces[COST] <= momentum.best_traces[COST] + energy * doubt(state, (traces[COST] - last) / energy):
         state[IS_BEST_ROUNDED] = state[WAS_SINGLE]
         copy(work.long.factor, momentum.best_long)

@@ -39,8 +39,8 @@ def test_icm_ends_where_the_log_posterior_is_level():
 def test_no_component_is_lost_to_a_drift_of_its_scale(shape, method, rank):
     for seed in range(5):
         solver = nmf.fit(synthetic.mixtures(*shape, 4, 0.005, 1.0, seed), rank, method, tol=0, max_iter=2000).solver
-        ratios = solver.weights.factor.sum(axis=1) / solver.bases.factor.sum(axis=1)
-        assert np.abs(np.log10(ratios)).max() < 3
+        ratios = solver.weights.factor.mean(axis=1) / solver.bases.factor.mean(axis=1)
+        assert np.abs(np.log10(ratios)).max() < 6  # it is held from 4 on, and underflows near 120
 
 
 @pytest.mark.filterwarnings("ignore:Maximum number")
@@ -117,3 +117,12 @@ def test_an_overshoot_is_not_mistaken_for_convergence(method):
         run = nmf.fit(x, 3, method)
         cost = run.trace["cost"][-1]
         assert run.steps == run.max_iter or run.advance(300).trace["cost"][-1] > 0.9 * cost
+
+
+def test_few_runs_stay_in_a_bad_minimum_where_most_entries_are_missing():
+    stuck = 0
+    for seed in range(100):
+        x = synthetic.toy(30, 80, noise=0.1, seed=seed).matrix
+        x[np.random.default_rng(seed).uniform(size=x.shape) < 0.75] = np.nan
+        stuck += nmf.fit(x, 3, "hals").trace["objective"][-1] > 2 * np.isfinite(x).sum() * 0.1**2  # twice the noise
+    assert stuck <= 3
