@@ -15,6 +15,7 @@ class MinimumVolume(Tightening):
     default_start = "spa"
     passes = 2
     settling = 20
+    leeway = 1.0  # none: under so strong a penalty, a drift of scale that has begun cannot be stopped
 
     @property
     def volume(self) -> float:

@@ -20,7 +20,7 @@ _ROUND, _MOST_ROUNDS = 12, 25  # steps at a time, for as long as a round gains `
 _WORTH_A_ROUND = 0.01
 _STEPS_FOR_AN_SVD = 100  # the least work in which a fresh start can be made and can catch up
 _STEPS_FOR_MORE_STARTS = 1000  # small problems can afford two more, which must halve the cost
-_LEEWAY = 1e4  # of a component's scale. Starts are balanced, and sound runs stay within about a hundred.
+LEEWAY = 1e4  # of a component's scale. Starts are balanced, and sound runs stay within about a hundred.
 _SMALL = 2**21  # values: up to this size, gaps are weighted by zero, which converges far sooner than filling them
 
 
@@ -28,7 +28,7 @@ _SMALL = 2**21  # values: up to this size, gaps are weighted by zero, which conv
 def extrapolated_steps(data: Layout, work: Work, momentum: Momentum, traces: Array) -> None:
     for step in range(len(traces)):
         sweep(data, work, 0.0, momentum.numbers[LENGTH], traces[step])
-        accelerate(work, momentum, _LEEWAY, traces[step])
+        accelerate(work, momentum, LEEWAY, traces[step])
 
 
 class Descent(Optimiser):

@@ -16,14 +16,13 @@ from nmf_core.compiled.products import row_products
 from nmf_core.dataset import Array
 from nmf_core.methods.base import OBJECTIVE
 from nmf_core.methods.descent.optimiser import Optimiser
-from nmf_core.methods.descent.rescue import extrapolated_steps
+from nmf_core.methods.descent.rescue import LEEWAY, extrapolated_steps
 from nmf_core.methods.descent.sweep import sweep
 from nmf_core.methods.descent.watched import Watched
 from nmf_core.methods.descent.work import COST, LENGTH, Momentum, Side, Work, accelerate
 from nmf_core.model.layouts import Layout
 
 _WEIGHT = 0  # the place of λ in ``Tightening.penalty``
-_LEEWAY = 1.0  # none: under this penalty, a drift of scale that has begun cannot be stopped
 
 
 @helper
@@ -66,7 +65,14 @@ def _penalise(bases: Side, weight: float, scratch: Array) -> None:
 
 @kernel
 def _steps(
-    data: Layout, work: Work, bases: Side, momentum: Momentum, penalty: Array, scratch: Array, traces: Array
+    data: Layout,
+    work: Work,
+    bases: Side,
+    momentum: Momentum,
+    penalty: Array,
+    leeway: float,
+    scratch: Array,
+    traces: Array,
 ) -> None:
     weight, delta = penalty
     for step in range(len(traces)):
@@ -74,13 +80,14 @@ def _steps(
         _penalise(bases, weight, scratch)
         sweep(data, work, 0.0, momentum.numbers[LENGTH], traces[step])
         traces[step, COST] += work.penalty_scale * weight * _log_volume(bases, delta, scratch)
-        accelerate(work, momentum, _LEEWAY, traces[step])
+        accelerate(work, momentum, leeway, traces[step])
 
 
 class Tightening(Watched):
     """Extrapolated coordinate descent, with the penalty if it ``tightens``."""
 
     extrapolates = True
+    leeway = LEEWAY
     softening = 0.1  # δ, over the bases' mean squared length
 
     @property
@@ -102,7 +109,7 @@ class Tightening(Watched):
             extrapolated_steps(self.data, work, self.momentum, traces)
             return
         scratch = np.zeros((4, self.settings.rank, self.settings.rank))
-        _steps(self.data, work, self.bases, self.momentum, self.penalty, scratch, traces)
+        _steps(self.data, work, self.bases, self.momentum, self.penalty, self.leeway, scratch, traces)
 
     def _weight_for(self, objective: float) -> float:
         return float(self.volume * 0.3 * objective / self.work.penalty_scale / self.settings.rank)
