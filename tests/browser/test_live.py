@@ -76,9 +76,28 @@ def test_the_first_screen_holds_it_all_and_zoom_and_charts_outlast_frames(visit)
     steps = int(tab.page.locator(".nmf-status").inner_text().split()[1].rstrip(".").replace(",", ""))
     tab.click("Step")
     tab.see(f"Step {steps + 1:,}. Paused")
-    tab.page.get_by_label("Scrub through the run").fill("2")
-    tab.see(f"of {steps + 1:,}, looking back")
+    tab.click("Reset")  # a long run's snapshots are thinned, so only in a short one is each step a place
+    for step in range(1, 4):
+        tab.settle().click("Step")
+        tab.see(f"Step {step}. Paused")
+    tab.settle().page.get_by_label("Scrub through the run").fill("2")
+    tab.see("of 3, looking back")
     tab.page.wait_for_function("document.querySelector('.nmf-board').dataset.steps == 2")
+
+
+@pytest.mark.slow
+def test_a_long_run_scrubs_back_after_a_step(visit):
+    """Known to fail now and then on a busy machine, where the board does not show the scrub."""
+    tab = visit("/?max_iter=1000000&tol=0.0")
+    tab.click("Play")
+    tab.reach(100)
+    tab.click("Pause")
+    tab.see("Paused")
+    steps = tab.settle().steps
+    tab.click("Step")
+    tab.see(f"Step {steps + 1:,}. Paused")
+    tab.settle().page.get_by_label("Scrub through the run").fill("2")
+    tab.see(f"of {steps + 1:,}, looking back")
 
 
 @pytest.mark.slow
