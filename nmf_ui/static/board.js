@@ -1,6 +1,6 @@
 // Draws the frames that Python builds (see board.py), and fetches new ones while a run is live.
 
-const { add, addMenu, render } = window.nmf // from charts.js
+const { add, addMenu, moveShapes, render, sleep } = window.nmf // from charts.js
 
 // Gives Plotly, or null if its script could not be fetched. The next call then tries again.
 function loadPlotly() {
@@ -21,8 +21,6 @@ const KEYS = {
 }
 
 const MOST_DABS = 300 // of a stroke, so that it fits in an address
-
-const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds))
 
 class Board {
   constructor(parent) {
@@ -96,7 +94,7 @@ class Board {
     const [before, now] = [plot.drawn ?? [], marks ? [JSON.stringify([data, layout, uirevision]), JSON.stringify(marks)] : []]
     plot.drawn = now
     plot.figure = { data, layout: { ...layout, shapes, uirevision } }
-    if (marks && now[0] === before[0]) return now[1] === before[1] || this.plotly.relayout(plot, { shapes })
+    if (marks && now[0] === before[0]) return now[1] === before[1] || moveShapes(plot)
     return render(plot)
   }
 
@@ -206,14 +204,16 @@ class Board {
     if (this.polling) return
     this.polling = true
     for (let going = true; going && this.root.isConnected; ) {
-      const { data, turn } = this
+      const { at, data, turn } = this
       const began = performance.now()
       this.stale = false
-      const frame = await window.nmf.ask(`frame/${data.feed}?at=${this.at ?? ""}`, data.token).catch(() => null)
+      let isLost = false // on its way, so it is asked for again
+      const frame = await window.nmf.ask(`frame/${data.feed}?at=${at ?? ""}`, data.token).catch(() => void (isLost = true))
       if (!frame) window.nmf.check()
       // The frames of another subject wait for their page, which has their layout.
       if (turn === this.turn && frame?.subject === data.frame.subject && !(frame.clicks < this.clicks)) {
         if (this.rolling && this.at >= frame.length - 1) this.rolling = false
+        if (at == null) data.frame.steps = frame.steps // so that the rerun which follows a step does not undo a scrub
         await this.draw(frame)
         if (this.rolling) this.at += 1
         if (data.frame.running && !frame.running) {
@@ -221,7 +221,7 @@ class Board {
           window.nmf.check()
         }
       }
-      going = this.stale || this.rolling || this.data.frame.running
+      going = isLost || this.stale || this.rolling || this.data.frame.running
       const pause = (frame?.pause ?? 500) - (performance.now() - began)
       if (going && !this.stale) await sleep(pause)
     }

@@ -142,8 +142,21 @@ function addMenu(plot) {
   }
 }
 
+const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, milliseconds))
+const LONGEST_LOAD_MS = 1000 // of a chart's pictures, which are already in memory and take a few milliseconds
+
+// If Plotly draws a chart again while one of its pictures is loading, the earlier drawing never ends. So a chart's
+// drawings take turns. The user's zoom takes no turn and can still cut one short, hence the limit on the wait.
+function inTurn(plot, draw) {
+  const start = () => plot.figure && Promise.race([draw(), sleep(LONGEST_LOAD_MS)])
+  return (plot.drawing = Promise.resolve(plot.drawing).then(start).catch(reportError))
+}
+
+const render = plot => inTurn(plot, () => drawFigure(plot))
+const moveShapes = plot => inTurn(plot, () => Plotly.relayout(plot, { shapes: plot.figure.layout.shapes }))
+
 // Draws `plot.figure`. Plotly writes into the layout that it gets, so it gets a copy.
-function render(plot) {
+function drawFigure(plot) {
   const natural = naturalHeight(plot.figure, plot.offsetWidth)
   if (natural) plot.style.setProperty("--natural", `${natural}px`)
   else plot.style.removeProperty("--natural")
@@ -153,4 +166,4 @@ function render(plot) {
   return Plotly.react(plot, { data, layout, config: { displayModeBar: false, showTips: false } })
 }
 
-Object.assign(window.nmf, { add, addMenu, render })
+Object.assign(window.nmf, { add, addMenu, moveShapes, render, sleep })

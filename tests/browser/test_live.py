@@ -76,28 +76,53 @@ def test_the_first_screen_holds_it_all_and_zoom_and_charts_outlast_frames(visit)
     steps = int(tab.page.locator(".nmf-status").inner_text().split()[1].rstrip(".").replace(",", ""))
     tab.click("Step")
     tab.see(f"Step {steps + 1:,}. Paused")
-    tab.click("Reset")  # a long run's snapshots are thinned, so only in a short one is each step a place
-    for step in range(1, 4):
-        tab.settle().click("Step")
-        tab.see(f"Step {step}. Paused")
-    tab.settle().page.get_by_label("Scrub through the run").fill("2")
-    tab.see("of 3, looking back")
-    tab.page.wait_for_function("document.querySelector('.nmf-board').dataset.steps == 2")
-
-
-@pytest.mark.slow
-def test_a_long_run_scrubs_back_after_a_step(visit):
-    """Known to fail now and then on a busy machine, where the board does not show the scrub."""
-    tab = visit("/?max_iter=1000000&tol=0.0")
-    tab.click("Play")
-    tab.reach(100)
-    tab.click("Pause")
-    tab.see("Paused")
-    steps = tab.settle().steps
-    tab.click("Step")
-    tab.see(f"Step {steps + 1:,}. Paused")
     tab.settle().page.get_by_label("Scrub through the run").fill("2")
     tab.see(f"of {steps + 1:,}, looking back")
+    tab.page.wait_for_function(f"document.querySelector('.nmf-board').dataset.steps < {steps}")
+
+
+# Pictures load as slowly as on a busy machine, and `interrupt` is called once while the bases are loading.
+SLOW_PICTURES = """interrupt => {
+  const plot = document.querySelector(".nmf-plot[data-name=bases]")
+  HTMLImageElement.prototype.setAttribute = function (name, value) {
+    setTimeout(() => Element.prototype.setAttribute.call(this, name, value), 200)
+    if (window.interrupted || this !== plot._fullData[0]._image) return
+    window.interrupted = true
+    setTimeout(() => eval(interrupt))
+  }
+}"""
+
+
+@pytest.mark.parametrize(
+    "interrupt",
+    ["plot.style.width = '200px'", "Plotly.relayout(plot, {'xaxis.range': [0, 9]})"],
+    ids=["by a resize", "by a zoom"],
+)
+def test_a_live_view_goes_on_after_a_drawing_is_interrupted(visit, interrupt):
+    tab = visit("/?max_iter=1000000&tol=0.0")
+    tab.click("Play")
+    tab.reach(3)
+    tab.settle().page.evaluate(SLOW_PICTURES, interrupt)
+    tab.page.wait_for_function("window.interrupted")
+    frames = int(tab.page.locator(".nmf-board").get_attribute("data-frames"))
+    tab.page.wait_for_function(f"document.querySelector('.nmf-board').dataset.frames > {frames + 2}")
+    tab.click("Pause")
+    tab.see("Paused")
+    tab.page.wait_for_function(
+        "p => p.querySelector('image').href.baseVal === p.figure.data[0].source", arg=tab.plot("bases").element_handle()
+    )
+
+
+def test_a_scrub_outlasts_a_lost_frame_and_a_rerun(visit):
+    tab = visit("/")
+    for step in (1, 2):
+        tab.settle().click("Step")
+        tab.see(f"Step {step}. Paused")
+    tab.settle().page.route("**/frame/*?at=1", lambda route: route.abort(), times=1)
+    tab.page.get_by_label("Scrub through the run").fill("1")
+    tab.see("Step 1 of 2, looking back")
+    tab.choose("Full speed")
+    tab.settle().see("Step 1 of 2, looking back")
 
 
 @pytest.mark.slow
