@@ -171,9 +171,10 @@ def _hold_scales(work: Work, leeway: float) -> None:
     long, short = work.long, work.short
     for k in range(len(short.factor)):
         before, after = total(short.previous[k]), total(short.factor[k])
+        if not (work.is_scalable[k] and before > 0 and after > 0):
+            continue
         ratio = total(long.factor[k]) / long.factor.shape[1] / (after / short.factor.shape[1])
-        is_lopsided = not 1 / leeway < ratio < leeway
-        if work.is_scalable[k] and is_lopsided and before > 0 and after > 0:
+        if not 1 / leeway < ratio < leeway:
             scale(short.factor[k], before / after)
             scale(long.factor[k], after / before)
             scale(long.previous[k], after / before)
