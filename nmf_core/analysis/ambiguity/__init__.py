@@ -151,7 +151,7 @@ def find(
         else None,
         calibration=calibration,
         findings=found,
-        summary=summary(result, found, by_cause, [words for applies, words in caveats if applies]),
+        summary=summary(found, by_cause, [words for applies, words in caveats if applies]),
     )
 
 

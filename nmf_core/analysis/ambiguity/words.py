@@ -104,13 +104,15 @@ def _remedy(result: Result, cause: str) -> str:
     return f"Purer samples would narrow the band, and so would {', '.join(unused[:-1])} or {unused[-1]}."
 
 
-def summary(result: Result, found: list[Finding], shares: dict[str, Array], caveats: list[str]) -> str:
+def summary(found: list[Finding], shares: dict[str, Array], caveats: list[str]) -> str:
     """A headline, then where the width comes from, then any caveats."""
     sentences = [_headline([each.grade for each in found if each.grade != "held"], len(found))]
     judged = [k for k, each in enumerate(found) if each.grade != "dead" and each.remedy]
     if judged:
         means = sorted(((float(np.mean(shares[cause][judged])), cause) for cause in CAUSES), reverse=True)
-        parts = [f"{share:.0%} from {_CAUSE_WORDS[cause]}" for share, cause in means]
+        running = np.round(100 * np.cumsum([share for share, _ in means])).astype(int)
+        percents = np.diff(running, prepend=0)  # rounded each alone, they could add up to 99 or 101
+        parts = [f"{percent}% from {_CAUSE_WORDS[cause]}" for percent, (_, cause) in zip(percents, means, strict=True)]
         sentences.append(f"The bands' width comes {parts[0]}, {parts[1]} and {parts[2]}.")
     return " ".join(sentences + caveats)
 

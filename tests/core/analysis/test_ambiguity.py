@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import CancelledError
 
 import numpy as np
@@ -10,6 +11,7 @@ import nmf_core as nmf
 from benchmarks import mixtures
 from benchmarks.bands import CARBS_OFFSET, METHODS, judged
 from benchmarks.problems import GENERATED, REFERENCES, problem
+from nmf_core.analysis.ambiguity import words
 from nmf_core.matching import unit
 from tests.core import cases
 
@@ -109,6 +111,15 @@ def test_a_search_that_is_cut_short_says_so_and_scores_stability():
     assert "lower limits" in band.summary
     assert "at least" in band.findings[0].extent
     assert 0.3 < band.stability.min() < band.stability.max() <= 1
+
+
+@pytest.mark.parametrize("parts", [(0.336, 0.336, 0.328), (0.504, 0.304, 0.192), (1.0, 0.0, 0.0)])
+def test_the_shares_of_the_width_add_up_as_printed(parts):
+    found = [words.Finding("Basis 1", "well determined", "within 1°", "noise", "Measure more.")]
+    shares = {cause: np.array([part]) for cause, part in zip(words.CAUSES, parts, strict=True)}
+    printed = [int(each) for each in re.findall(r"(\d+)%", words.summary(found, shares, []))]
+    assert sum(printed) == 100
+    assert printed == pytest.approx(100 * np.array(parts), abs=1)
 
 
 def test_a_rank_that_is_too_high_is_named():
