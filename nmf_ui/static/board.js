@@ -56,7 +56,7 @@ class Board {
     this.label.textContent = this.slider.ariaLabel = data.film || "Scrub through the run"
     this.play.hidden = this.next.hidden = !data.film
     const turn = this.turn
-    this.status.textContent = data.frame.status ?? ""
+    if (this.at == null) this.status.textContent = data.frame.status ?? ""
     while (!(this.plotly = await loadPlotly())) {
       this.status.textContent = "The script that draws the charts could not be loaded. Trying again…"
       await sleep(1000)
@@ -65,8 +65,8 @@ class Board {
     if (turn !== this.turn) return
     // A run of the script that began before the latest click has nothing new to draw.
     const isBehind = data.frame.clicks < this.clicks && data.frame.subject === this.subject
-    if (!isBehind && !(data.film && this.at)) await this.draw(data.frame)
-    this.stale = this.at != null
+    if (!isBehind && this.at == null) await this.draw(data.frame)
+    this.stale ||= this.at != null
     if (data.frame.running || this.stale) this.poll()
   }
 

@@ -121,8 +121,13 @@ def test_a_scrub_outlasts_a_lost_frame_and_a_rerun(visit):
     tab.settle().page.route("**/frame/*?at=1", lambda route: route.abort(), times=1)
     tab.page.get_by_label("Scrub through the run").fill("1")
     tab.see("Step 1 of 2, looking back")
+    tab.page.locator(".nmf-status").evaluate("""line => {
+      window.said = []
+      new MutationObserver(() => said.push(line.textContent)).observe(line, { childList: true })
+    }""")
     tab.choose("Full speed")
-    tab.settle().see("Step 1 of 2, looking back")
+    tab.page.wait_for_function("said.length")
+    assert set(tab.settle().page.evaluate("said")) == {"Step 1 of 2, looking back."}
 
 
 @pytest.mark.slow
