@@ -30,7 +30,7 @@ _SHOWN = "text => document.querySelector('[data-testid=stMain]')?.textContent.in
 def watched(browser: Any, url: str) -> Tab:
     tab = Tab(browser, url)
     tab.page.locator(".nmf-board[data-frames], [data-testid=stAlert]").first.wait_for()
-    tab.page.evaluate(_WATCH)
+    tab.settle().page.evaluate(_WATCH)  # a lesson's note shows before its charts
     tab.page.wait_for_timeout(700)
     return tab
 

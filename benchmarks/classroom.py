@@ -65,6 +65,9 @@ class Client:
             self.alerts.append(element.body)
 
     async def frame(self) -> dict[str, Any]:
+        if self.http[0].at_eof():  # the server closes a connection that has been idle for five seconds
+            self.http[1].close()
+            self.http = await asyncio.open_connection(*self.http[1].get_extra_info("peername"))
         reader, writer = self.http
         writer.write(
             f"GET /nmf/frame/fit HTTP/1.1\r\nHost: 127.0.0.1\r\nx-nmf-token: {self.board['token']}\r\n\r\n".encode()
