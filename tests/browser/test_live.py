@@ -115,19 +115,20 @@ def test_a_live_view_goes_on_after_a_drawing_is_interrupted(visit, interrupt):
 
 def test_a_scrub_outlasts_a_lost_frame_and_a_rerun(visit):
     tab = visit("/")
-    for step in (1, 2):
+    for step in (1, 2, 3):  # too few for the snapshots to be thinned, so each step is a place
         tab.settle().click("Step")
         tab.see(f"Step {step}. Paused")
-    tab.settle().page.route("**/frame/*?at=1", lambda route: route.abort(), times=1)
-    tab.page.get_by_label("Scrub through the run").fill("1")
-    tab.see("Step 1 of 2, looking back")
+    tab.settle().page.route("**/frame/*?at=2", lambda route: route.abort(), times=1)
+    tab.page.get_by_label("Scrub through the run").fill("2")
+    tab.see("Step 2 of 3, looking back")
+    tab.page.wait_for_function("document.querySelector('.nmf-board').dataset.steps == 2")
     tab.page.locator(".nmf-status").evaluate("""line => {
       window.said = []
       new MutationObserver(() => said.push(line.textContent)).observe(line, { childList: true })
     }""")
     tab.choose("Full speed")
     tab.page.wait_for_function("said.length")
-    assert set(tab.settle().page.evaluate("said")) == {"Step 1 of 2, looking back."}
+    assert set(tab.settle().page.evaluate("said")) == {"Step 2 of 3, looking back."}
 
 
 @pytest.mark.slow
