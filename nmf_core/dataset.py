@@ -177,12 +177,6 @@ def with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit else name
 
 
-def interpolated(rows: Array, own: Array, axis: Array) -> Array:
-    """Rows that were measured at the positions ``own``, in any order, at those of ``axis``."""
-    order = np.argsort(own)
-    return np.array([np.interp(axis, own[order], row[order]) for row in rows])
-
-
 def _errors_for(matrix: Array, errors: Any) -> Array:
     given = as_matrix(errors if np.ndim(errors) == 2 else np.atleast_2d(errors), "The errors")
     if any(own not in (1, needed) for own, needed in zip(given.shape, matrix.shape, strict=True)):

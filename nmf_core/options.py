@@ -57,7 +57,7 @@ class Option:
         return int(value) if is_whole else float(value)
 
     def is_default(self, value: Any) -> bool:
-        return not isinstance(value, np.ndarray) and bool(value == self.default)
+        return not getattr(value, "ndim", 0) and bool(value == self.default)  # no default is an array or a table
 
 
 def non_negative(values: Any, what: str) -> Array:

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from nmf_core import prepare
-from nmf_core.dataset import Array, Dataset, interpolated
-from nmf_core.errors import InputError
-from nmf_core.matching import on_axis
-from nmf_core.readers.joining import in_holes, lined_up
+from nmf_core.dataset import Dataset
+from nmf_core.features import has_features_of, lined_up, on_features, resampled
 
 #: Steps that change the values and leave the features as they are.
 VALUE_STEPS = ("absorbance", "optical_density", "remove_baseline", "normalise")
@@ -29,7 +27,7 @@ def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = Tr
     """
     has_all = {name.casefold() for name in raw.feature_names} <= {name.casefold() for name in known.feature_names}
     known = lined_up(known, raw if has_all else data, "The known spectra")
-    is_there = _has_features_of(known, data) and not _has_features_of(known, raw)
+    is_there = has_features_of(known, data) and not has_features_of(known, raw)
     start = data if is_there else raw
     reshaping = ("resize",) if raw.image_shape else CHANNEL_STEPS
     steps: list[Mapping[str, Any]] = [
@@ -39,18 +37,12 @@ def prepared_like(known: Dataset, raw: Dataset, data: Dataset, values: bool = Tr
         if (values and place >= taken and step["step"] in VALUE_STEPS)
         or (place >= len(start.preparation) and step["step"] in reshaping)
     ]
-    rows = _on_features(known, start)
+    rows = resampled(known, start)
     moved = Dataset(rows, axis=start.axis, image_shape=start.image_shape, value_name=known.value_name)
     result = prepare.apply(moved, steps)
-    if known.axis is not None and (lacking := np.isnan(result.matrix).all(axis=0)).any():
-        gap = data.positions[lacking]
-        raise InputError(
-            f"The known spectra have no values at {lacking.sum():,} of the data's channels, between {gap.min():g} "
-            f"and {gap.max():g}. Crop the data to what they cover, or exclude the gap."
-        )
     return replace(
         result,
-        matrix=on_axis(result.matrix, data),
+        matrix=on_features(result, data),
         name=known.name,
         axis=data.axis,
         axis_name=data.axis_name,
@@ -69,32 +61,3 @@ def misfit(known: Dataset, data: Dataset) -> float:
     rows = np.nan_to_num(data.matrix[:: 1 + len(data.matrix) // 200])
     amounts = np.linalg.lstsq(known.matrix.T, rows.T)[0]
     return float(np.linalg.norm(rows - amounts.T @ known.matrix) / (np.linalg.norm(rows) or 1))
-
-
-def _has_features_of(known: Dataset, data: Dataset) -> bool:
-    if known.matrix.shape[1] != data.matrix.shape[1]:
-        return False
-    if known.image_shape and data.image_shape:
-        return known.image_shape == data.image_shape
-    return known.axis is None or data.axis is None or np.array_equal(known.axis, data.axis)
-
-
-def _on_features(known: Dataset, data: Dataset) -> Array:
-    """The known spectra at the data's positions, and NaN where they were not measured."""
-    if _has_features_of(known, data):
-        return known.matrix
-    if known.axis is None or data.axis is None or len(np.unique(known.axis)) < 2:
-        raise InputError(
-            f"The known spectra have {_size(known)}, but the data have {_size(data)}. "
-            "Give files of the same size, or files that both hold an axis."
-        )
-    own, slack = np.sort(known.axis), np.ptp(known.axis) / len(known.axis)  # an end may fall one channel short
-    rows = interpolated(known.matrix, known.axis, data.axis)
-    rows[:, (data.axis < own[0] - slack) | (data.axis > own[-1] + slack) | in_holes(own, data.axis)] = np.nan
-    return rows
-
-
-def _size(data: Dataset) -> str:
-    return (
-        f"{' × '.join(map(str, data.image_shape))} pixels" if data.image_shape else f"{data.matrix.shape[1]} channels"
-    )

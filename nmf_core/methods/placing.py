@@ -4,7 +4,7 @@ import numpy as np
 
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
-from nmf_core.matching import on_axis
+from nmf_core.features import on_features
 from nmf_core.methods.settings import Settings
 from nmf_core.model.library import best_matches
 from nmf_core.words import listing
@@ -16,7 +16,7 @@ def on_data(settings: Settings, data: Dataset) -> Settings:
         settings = settings.but(known_amounts=_by_sample(settings, data), amount_rows=())
     if settings.known is None:
         return settings
-    names, known = getattr(settings.known, "sample_names", settings.known_names), on_axis(settings.known, data)
+    names, known = getattr(settings.known, "sample_names", settings.known_names), on_features(settings.known, data)
     used, is_used = settings.use_only, settings.use_known != "match"
     if used is None and len(known) > settings.rank and is_used:
         assayed = {name.casefold() for name in settings.amount_names}

@@ -11,27 +11,11 @@ from typing import Any
 import numpy as np
 
 from nmf_core import limits
-from nmf_core.dataset import NO_MAP, Array, Dataset, interpolated
+from nmf_core.dataset import NO_MAP, Array, Dataset
 from nmf_core.errors import InputError
+from nmf_core.features import interpolated, lined_up
 from nmf_core.readers.spectra import RUN
 from nmf_core.words import listing
-
-
-def lined_up(part: Dataset, first: Dataset, what: str) -> Dataset:
-    """``part`` with the named features of ``first``, in their order. If they share no name, they go by position.
-
-    Raises:
-        InputError: if it has some of them and lacks others. ``what`` names it there.
-    """
-    own, wanted = ([name.casefold() for name in data.feature_names] for data in (part, first))
-    column_of = {name: column for column, name in enumerate(own)}
-    if own == wanted or column_of.keys().isdisjoint(wanted):
-        return part
-    if lacking := [name for name in first.feature_names if own.count(name.casefold()) != 1]:
-        raise InputError(f"{what} must have one column for each variable of the data. Check {listing(lacking)}.")
-    order = [column_of[name] for name in wanted]
-    errors = None if part.errors is None else part.errors[:, order]
-    return replace(part, matrix=part.matrix[:, order], errors=errors, feature_names=first.feature_names)
 
 
 def combine(parts: list[Dataset]) -> Dataset:
@@ -188,22 +172,7 @@ def _on(part: Dataset, axis: Array) -> bool:
 
 
 def _resampled(part: Dataset, axis: Array) -> Array:
-    if _on(part, axis):
-        return part.matrix
-    matrix = interpolated(part.matrix, part.positions, axis)
-    matrix[:, in_holes(part.positions, axis)] = np.nan
-    return matrix
-
-
-def in_holes(own: Array, axis: Array) -> Array:
-    """Which positions of the axis lie where ``own`` takes a step over four times as long as those around it."""
-    from scipy.ndimage import median_filter
-
-    own = np.unique(own)
-    steps = np.diff(own)
-    usual = median_filter(steps, 7, mode="mirror")
-    at = (np.searchsorted(own, axis) - 1).clip(0, len(steps) - 1)
-    return (steps > 4 * usual)[at] & (np.minimum(axis - own[at], own[at + 1] - axis) > usual[at] / 2)
+    return part.matrix if _on(part, axis) else interpolated(part.matrix, part.positions, axis)
 
 
 def _names(part: Dataset) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmf_core.dataset import Dataset
 from nmf_core.errors import InputError
-from nmf_core.readers.joining import lined_up
+from nmf_core.features import lined_up
 from nmf_core.readers.options import NONE, Ambiguous, Options
 
 _SOUNDS_LIKE_ERRORS = re.compile(

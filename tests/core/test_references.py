@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,6 +39,19 @@ def test_references_on_the_prepared_channels_are_not_binned_again(with_axis):
 def test_nothing_is_invented_where_references_have_no_values(step):
     with pytest.raises(nmf.InputError, match="have no values at"):
         prepared_like(prepare.apply(RAW, [step]), RAW, RAW)
+    with pytest.raises(nmf.InputError, match="have no values at"):
+        nmf.start(RAW, 2, "hals", known=prepare.apply(nmf.Dataset(RAW.matrix[:2], axis=RAW.axis), [step]))
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_fit_lines_known_profiles_up_by_the_names_of_their_variables(as_table):
+    profiles, names = np.array([[5.0, 1, 0, 2], [0, 1, 4, 1]]), ["Fe", "Zn", "Pb", "Cu"]
+    data = nmf.Dataset(np.random.default_rng(0).random((12, 2)) @ profiles, feature_names=names)
+    shuffled = pd.DataFrame(profiles, columns=names)[names[::-1]]
+    run = nmf.fit(
+        data, 2, "hals", known=shuffled if as_table else nmf.Dataset(shuffled.values, feature_names=names[::-1])
+    )
+    np.testing.assert_allclose(run.weights @ run.bases, data.matrix, atol=1e-6)
 
 
 def test_images_are_resized_and_a_map_is_not():
