@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from nmf_core.errors import InputError
 from nmf_core.limits import check_entries
+from nmf_core.words import counted
 
 Array = NDArray[Any]
 COLOURS = ("Red", "Green", "Blue")
@@ -95,9 +96,9 @@ class Dataset:
     def __repr__(self) -> str:
         (samples, features), missing = self.matrix.shape, int(np.isnan(self.matrix).sum())
         if self.image_shape:
-            facts = [f"{samples:,} images of {' × '.join(map(str, self.image_shape))}"]
+            facts = [f"{counted(samples, 'image')} of {' × '.join(map(str, self.image_shape))}"]
         else:
-            facts = [f"{samples:,} samples × {features:,} features"]
+            facts = [f"{counted(samples, 'sample')} × {counted(features, 'feature')}"]
         if self.map_shape:
             facts.append("on a {} × {} grid".format(*self.map_shape))
         if self.axis is not None:
@@ -208,6 +209,8 @@ def as_dataset(data: Any) -> Dataset:
         )
         shape = shape[:3] if shape[3:] == (1,) else tuple(shape)
         is_pictures = (len(shape) == 3 or shape[3:] == (3,)) and all(shape)
+        if len(shape) > 2 and all(shape) and not is_pictures:
+            raise InputError(f"Pictures must be (count, height, width) or (count, height, width, 3), not {shape}.")
         return Dataset(np.reshape(data, (shape[0], -1)), image_shape=shape[1:]) if is_pictures else Dataset(data)
     is_label = np.array(
         [_is_label(data.iloc[:, i]) if kind.kind in "mMOUS" else False for i, kind in enumerate(data.dtypes)], bool
@@ -216,17 +219,22 @@ def as_dataset(data: Any) -> Dataset:
         raise InputError("The data must be a table of real numbers, but no column holds any.")
     labels = {str(name): list(map(str, column)) for name, column in data.loc[:, is_label].items()}
     values = data.loc[:, ~is_label]
-    names = values.columns.infer_objects()
+    names = _column_names(values.columns)
     notes = (f"Columns kept as labels, and not fitted: {', '.join(labels)}.",) if labels else ()
     is_numbered = list(names) == list(range(len(names)))  # as pandas names the columns of a bare array
     axis = names if names.dtype.kind in "fiu" and not is_numbered else None
-    features = names if all(isinstance(name, str) for name in names) and not _are_numerals(names) else ()
+    features = names if all(isinstance(name, str) for name in names) else ()
     return Dataset(values, axis=axis, sample_names=data.index, feature_names=features, labels=labels, notes=notes)
 
 
-def _are_numerals(names: Any) -> bool:
-    """Whether these are such as "400" and "402.5", which ``read_csv`` leaves as text."""
-    return all(name.lstrip("-").replace(".", "").isdecimal() for name in names)
+def _column_names(columns: Any) -> Any:
+    """Several levels are joined, and such as "400" and "402.5", which ``read_csv`` leaves as text, become numbers."""
+    import pandas as pd
+
+    if columns.nlevels > 1:
+        return pd.Index([" ".join(map(str, levels)) for levels in columns])
+    numbers = pd.to_numeric(columns, errors="coerce") if columns.inferred_type == "string" else None
+    return columns.infer_objects() if numbers is None or not np.isfinite(numbers).all() else numbers
 
 
 def _is_label(column: Any) -> bool:

@@ -1,5 +1,6 @@
 """NMF as a scikit-learn transformer. Only this module needs scikit-learn."""
 
+from dataclasses import replace
 from inspect import Parameter, Signature
 from numbers import Integral
 from typing import Any, Self
@@ -10,6 +11,7 @@ from nmf_core.dataset import Array, as_matrix
 from nmf_core.errors import InputError
 from nmf_core.methods import registry
 from nmf_core.model.survey import mostly_negative
+from nmf_core.options import non_negative
 from nmf_core.run import fit
 from nmf_core.tuning.scores import hidden_entries
 
@@ -30,6 +32,7 @@ _INSTEAD = {
     "alpha_H": "bases_sparsity",
     "l1_ratio": "weights_sparsity and bases_sparsity",
     "verbose": "progress",
+    "shuffle": "random_state for another start",
     "seed": "random_state",
     "rank": "n_components",
 }
@@ -39,6 +42,11 @@ def _seed(random_state: Any) -> Any:
     if random_state is None or isinstance(random_state, Integral):
         return random_state or 0
     return check_random_state(random_state).randint(2**31)
+
+
+def _checked(option: str, value: Any, name: str) -> Any:
+    """An error then calls the option by the ``name`` that it has here."""
+    return replace(registry.options()[option], name=name).checked(value)
 
 
 class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -73,24 +81,32 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         numbers = [np.float64, np.float32]
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=numbers, ensure_all_finite="allow-nan")
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, **start: Any) -> Self:
         """Learn the bases from X, (n_samples, n_features). ``y`` is not used."""
-        self._fit(X)
+        self._fit(X, start)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Array:
+    def fit_transform(self, X: Any, y: Any = None, **start: Any) -> Array:
         """The same as ``fit(X).transform(X)``."""
-        return self._fit(X)
+        return self._fit(X, start)
 
-    def _fit(self, X: Any) -> Array:
+    def _fit(self, X: Any, start: dict[str, Any]) -> Array:
+        if start:
+            raise TypeError(f"A fit takes no {' or '.join(start)}. Give a start as NMF(init=(W, H)).")
         X, options = self._validated(X, reset=True), self.get_params(deep=False)
         if mostly_negative(matrix := as_matrix(X, "The data")):
             raise InputError("Negative values in data make up about half of it, or more. Do not centre X before NMF.")
         rank, state, keep_run = (options.pop(name) for name in ("n_components", "random_state", "keep_run"))
         rank = min(*matrix.shape, registry.options()["rank"].limits[1]) if rank in (None, "auto") else rank
         options["init"] = "auto" if options["init"] is None else options["init"]
-        run = fit(matrix, rank, seed=_seed(state), **options)
+        run = fit(
+            matrix,
+            _checked("rank", rank, "n_components"),
+            seed=_checked("seed", _seed(state), "random_state"),
+            **options,
+        )
         self.components_, self.n_components_, self._projection = run.bases.astype(X.dtype), rank, run.projection()
+        self._learned = self.components_.copy()
         self.n_iter_, self.converged_, self.run_ = run.steps, run.converged, run if keep_run else None
         weights, problem = self._projection.weights(matrix), run.problem
         misfit = problem.error(weights[problem.samples].T / problem.scale, run.bases[:, problem.features])
@@ -101,12 +117,24 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """(n_samples, n_components): each sample's best weights on the bases."""
         check_is_fitted(self)
         X = self._validated(X, reset=False)
-        return self._projection.weights(X).astype(X.dtype, copy=False)
+        return self._weights(X).astype(X.dtype, copy=False)
+
+    def _weights(self, X: Any) -> Array:
+        """On ``components_`` as they are now, since people rescale, sort and drop them."""
+        if np.array_equal(self.components_, self._learned):
+            return self._projection.weights(X)
+        bases = non_negative(self.components_, "components_")
+        lengths = np.linalg.norm(bases, axis=1)
+        return self._projection.onto(bases).weights(X) / np.where(lengths > 0, lengths, 1)
 
     def inverse_transform(self, X: Any) -> Array:
         """(n_samples, n_features): the samples that these weights stand for."""
         check_is_fitted(self)
-        return check_array(X, accept_sparse=True) @ self.components_
+        if (X := check_array(X, accept_sparse=True)).shape[1] != len(self.components_):
+            raise InputError(
+                f"The weights have {X.shape[1]} columns, but there are {len(self.components_)} components."
+            )
+        return X @ self.components_
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the relative error, in percent, on a tenth of X's entries, whose weights come from the other entries.
@@ -117,7 +145,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         matrix = as_matrix(self._validated(X, reset=False), "The data")
         is_hidden = hidden_entries(matrix.shape)
         is_hidden.flat[0] |= not is_hidden.any()
-        weights = self._projection.weights(np.where(is_hidden, np.nan, matrix))
+        weights = self._weights(np.where(is_hidden, np.nan, matrix))
         misses = (matrix - weights @ self.components_)[is_hidden & ~np.isnan(matrix)]
         size = np.nanmean(matrix**2)  # of all entries, since the hidden ones of sparse data may all be zero
         return -100 * float(np.sqrt(np.mean(misses**2) / size)) if size and len(misses) else 0.0

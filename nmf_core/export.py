@@ -165,7 +165,8 @@ def filled_csv(run: Run, level: float = 0.95, solution: int = 0) -> bytes:
 def draws_netcdf(post: Posterior) -> bytes:
     """All chains' joint draws as a NetCDF ``posterior`` group, which ``arviz.from_netcdf`` opens.
 
-    The samples' dimension is ``observation``, since ArviZ keeps ``sample`` for its draws.
+    The samples' dimension is ``observation``, since ArviZ keeps ``sample`` for its draws. Names are in the group
+    ``constant_data``: as further coordinates they would stop ``arviz.summary``.
     """
     import h5netcdf
     import h5py
@@ -182,7 +183,7 @@ def draws_netcdf(post: Posterior) -> bytes:
     coordinates |= {"component": np.arange(post.settings.rank) + 1, "feature": post.data.positions}
     coordinates |= {"observation": np.arange(len(post.data.matrix))}
     with h5netcdf.File(file := io.BytesIO(), "w") as root:
-        group = root.create_group("posterior")
+        group, constants = root.create_group("posterior"), root.create_group("constant_data")
         group.attrs["verdict"] = post.verdict
         group.dimensions = {name: len(values) for name, values in coordinates.items()}
         for name, values in coordinates.items():
@@ -194,8 +195,9 @@ def draws_netcdf(post: Posterior) -> bytes:
         names |= {"feature": list(post.data.feature_names)} if post.data.feature_names else {}
         for name, words in names.items():
             texts = [text.replace("\0", "").encode(errors="replace") for text in words]  # as HDF5 can hold them
-            group.create_variable(f"{name}_name", (name,), h5py.string_dtype(), np.array(texts, object))
-        group.attrs["coordinates"] = " ".join(f"{name}_name" for name in names)
+            constants.dimensions[name] = len(texts)
+            constants.create_variable(name, (name,), data=coordinates[name])
+            constants.create_variable(f"{name}_name", (name,), h5py.string_dtype(), np.array(texts, object))
         for name, (band, draws, dimensions) in variables.items():
             if band is not None:
                 group.create_variable(name, ("chain", "draw", *dimensions), data=band.convert(band.stored[:, draws]))

@@ -74,6 +74,11 @@ class Band:
         self.stored, self.convert, self._chains, self._level = stored, convert, chains, level
         self._unmeasured = unmeasured
 
+    def __repr__(self) -> str:
+        return (
+            f"<{self._level * 100:g}% credible band of shape {self.mean.shape}: see mean, sd, lower, upper and draws>"
+        )
+
     @cached_property
     def _summary(self) -> Array:
         summary = self.convert(summarise(self.stored, self._chains, self._level))

@@ -8,17 +8,18 @@ import numpy as np
 from nmf_core.analysis.result import Result
 from nmf_core.dataset import Array, Dataset, as_dataset
 from nmf_core.errors import InputError
-from nmf_core.matching import normalised, unit
+from nmf_core.matching import match, normalised, unit
 from nmf_core.methods.descent.optimiser import sparsity_weight
 from nmf_core.methods.descent.rescue import Descent
 from nmf_core.methods.descent.work import EXACT
 from nmf_core.methods.informed import in_gauge
 from nmf_core.methods.settings import Settings
 from nmf_core.methods.starts import Factors
-from nmf_core.model import Model, Noise, Priors, spikes_of
+from nmf_core.model import Model, Noise, Priors, seeks_spikes
 from nmf_core.model.knowledge import Knowledge
 from nmf_core.model.layouts import Layout
 from nmf_core.model.problem import Problem
+from nmf_core.model.spikes import NO_SPIKES, find_new_spikes, usual_rises
 from nmf_core.threads import cores
 
 _ROUND, _MOST_ROUNDS = 10, 100  # steps of coordinate descent at a time
@@ -60,6 +61,8 @@ class Projection:
         like: one blank sample with the run's axis, names and picture shape; and its errors, if all samples share them.
         bases: (rank, features), each at an amount of one if ``closure`` holds. A dead one is zero.
         noise: the run's.
+        spikes: the run's option.
+        usual: the narrow peaks that are no surprise in each channel, if spikes are set aside; else None.
         price: see :func:`_price`.
     """
 
@@ -67,13 +70,14 @@ class Projection:
     bases: Array
     noise: Noise
     spikes: str
+    usual: Array | None
     closure: bool
     price: float
 
     @classmethod
     def of(cls, result: Result) -> Projection:
         data, model, errors = result.data, result.fitted.model, result.model.errors
-        bases = result.bases * result.weights.any(axis=0)[:, None]
+        bases, spikes = result.bases * result.weights.any(axis=0)[:, None], result.settings.spikes
         if model.knowledge.closure:
             weights, amounts = result.weights.sum(axis=0), np.asarray(result.amounts).sum(axis=0)
             bases *= np.divide(weights, amounts, out=np.zeros(len(bases)), where=amounts > 0)[:, None]
@@ -89,10 +93,18 @@ class Projection:
             like=like,
             bases=bases,
             noise=model.noise,
-            spikes=result.settings.spikes,
+            spikes=spikes,
+            usual=usual_rises(result.model.observed(data.matrix)) if seeks_spikes(data, spikes) else None,
             closure=model.knowledge.closure,
             price=_price(result.fitted, model.priors.weights_sparsity, len(bases)),
         )
+
+    def onto(self, bases: Array) -> Projection:
+        """With other bases. Each has the amount of one that the most similar of the run's has."""
+        lengths, pairs = np.ones(len(bases)), match(self.bases, bases)
+        if self.closure:
+            lengths[pairs.references] = np.linalg.norm(self.bases, axis=1)[pairs.bases]
+        return replace(self, bases=unit(bases) * (lengths * bases.any(axis=1))[:, None])
 
     def weights(self, new: Any) -> Array:
         """(new samples, rank), for bases of unit length."""
@@ -101,10 +113,23 @@ class Projection:
             rows = new.tocsr()
             return np.vstack([self.weights(rows[start : start + height]) for start in range(0, rows.shape[0], height)])
         data = self._checked(as_dataset(new))
-        weights = np.zeros((len(data.matrix), len(self.bases)))
-        is_seen = self.bases[:, ~np.isnan(data.matrix).all(axis=0)].any(axis=1)
-        if is_seen.any() and (data.matrix > 0).any():
-            weights[:, is_seen] = self._solved(data, self.bases[is_seen])
+        weights = self._weights_without(NO_SPIKES, data)
+        if self.usual is not None:
+            spikes = find_new_spikes(data.matrix, weights @ unit(self.bases), self.usual, self.spikes == "remove")
+            rows, spikes[:, 0] = np.unique(spikes[:, 0], return_inverse=True)
+            if len(rows):
+                weights[rows] = self._weights_without(spikes, data.take(rows))
+        return weights
+
+    def _weights_without(self, spikes: Array, data: Dataset) -> Array:
+        """As in a run, a blank sample gets zeros, even under closure."""
+        weights, is_measured = np.zeros((len(data.matrix), len(self.bases))), ~np.isnan(data.matrix)
+        is_seen, has_signal = (
+            self.bases[:, is_measured.any(axis=0)].any(axis=1),
+            data.matrix.any(axis=1, where=is_measured),
+        )
+        if is_seen.any() and has_signal.any():
+            weights[:, is_seen] = self._solved(data, self.bases[is_seen], spikes) * has_signal[:, None]
         return weights
 
     def _as_table(self, new: Any) -> Any:
@@ -114,7 +139,7 @@ class Projection:
         if hasattr(new, "iloc") or isinstance(new, Dataset):
             return new
         if hasattr(new, "tocsr"):
-            return new.reshape(1, -1) if new.ndim == 1 else new
+            return new.reshape(1 if new.ndim == 1 else new.shape[0], -1)
         is_list_of_numbers = isinstance(new, list | tuple) and all(map(np.isscalar, new))
         is_lone = getattr(new, "ndim", 2) == 1 or getattr(new, "shape", ()) == self.like.image_shape
         return np.asanyarray(new)[None] if is_lone or is_list_of_numbers else new
@@ -135,12 +160,12 @@ class Projection:
             raise InputError("The run's sparsity is set for data without errors. Leave the new samples' errors out.")
         return data
 
-    def _solved(self, data: Dataset, bases: Array) -> Array:
+    def _solved(self, data: Dataset, bases: Array, spikes: Array) -> Array:
         errors = None if self.noise == "counts" else self.like.errors if data.errors is None else data.errors
         model = Model(
             noise="counts" if self.noise == "counts" else "single" if errors is None else "errors",
             errors=None if errors is None else np.broadcast_to(errors, data.matrix.shape),
-            spikes=spikes_of(data, self.spikes),
+            spikes=spikes,
             known=bases,
             held=len(bases),
             knowledge=Knowledge(closure=self.closure),

@@ -51,6 +51,9 @@ class ResidualCheck:
     findings: tuple[Finding, ...] = ()
     is_judged: bool = True
 
+    def __repr__(self) -> str:
+        return f"<Residual check. {self.summary}>"
+
     @property
     def uneven(self) -> bool:
         return any(finding.cause in ("feature", "sample") for finding in self.findings)

@@ -108,10 +108,13 @@ def without(matrix: Array, spikes: Array | None) -> Array:
     return matrix
 
 
+def seeks_spikes(data: Dataset, choice: str) -> bool:
+    return choice == "remove" or (choice == "auto" and data.is_spectra)
+
+
 def spikes_of(data: Dataset, choice: str) -> Array:
     """The entries that this value of the option ``spikes`` sets aside in these data."""
-    is_wanted = choice == "remove" or (choice == "auto" and data.is_spectra)
-    return find_spikes(data.matrix, are_expected=choice == "remove") if is_wanted else NO_SPIKES
+    return find_spikes(data.matrix, are_expected=choice == "remove") if seeks_spikes(data, choice) else NO_SPIKES
 
 
 def _noise(data: Dataset, settings: Any, spikes: Array) -> tuple[Noise, tuple[str, ...]]:

@@ -68,6 +68,8 @@ class Problem:
         )
         self.bases_are_long = len(self.features) > len(self.samples)
         self.grid, self.scale, self.mean = self._arrange(matrix, found.energy, found.has_gaps, rounded)
+        if is_projection:  # the mean then only sets the weights' working unit, which must be above zero
+            self.mean = max(self.mean, 0.01)
         self.precision, self.noise_unit = None, self.scale
         if model.errors is not None:
             self.precision, self.noise_unit = self._weigh(model.errors, rounded)

@@ -1,5 +1,7 @@
 """Finding cosmic rays: entries far above their neighbours, where next to no other sample has anything like them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from nmf_core.dataset import Array
@@ -16,6 +18,10 @@ _NOISE_FACTOR = 6  # times the step between channels that nine in ten of a sampl
 _RIVAL_FACTOR = 2  # times what other samples reach there
 _MOST_PASSED = 500  # other spikes at one place
 _SLAB = 2**17  # entries at a time
+_MOST_SURVEYED = 2**18  # entries of a run's data, which are enough to show what is usual in each channel
+
+#: Given peaks' rows, columns and heights, and each sample's size: whether nothing but a spike explains each.
+_Judge = Callable[[Array, Array, Array, Array], Array]
 
 
 def find_spikes(matrix: Array, are_expected: bool = False) -> Array:
@@ -24,17 +30,48 @@ def find_spikes(matrix: Array, are_expected: bool = False) -> Array:
     Args:
         are_expected: the user says that there are some, so many lone peaks are not taken for real lines.
     """
-    samples, features = matrix.shape
-    if samples < _FEWEST_SAMPLES or features < 4 * _REACH:
+    if len(matrix) < _FEWEST_SAMPLES:
         return NO_SPIKES
-    if not np.isnan(matrix.sum()):
-        return _spikes_of_complete(matrix, are_expected)
-    found = _spikes_of_complete(_bridged(matrix), are_expected)
+    complete = _bridged(matrix)
+
+    def are_alone(rows: Array, columns: Array, heights: Array, sizes: Array) -> Array:
+        return _are_alone(complete, sizes, columns, heights / sizes[rows])
+
+    found = _spikes_of_complete(complete, are_expected, are_alone)
+    if not are_expected and len(np.unique(found[:, 0])) > len(matrix) / 2:  # as in a library of pure lines
+        return NO_SPIKES
+    return found[~np.isnan(matrix[tuple(found.T)])]
+
+
+def usual_rises(matrix: Array) -> Array:
+    """(features,): the highest peak that these spectra have within a channel of each, for their size."""
+    count = min(max(_MOST_SURVEYED // matrix.shape[1], _FEWEST_SAMPLES), len(matrix))
+    some = _bridged(matrix[np.linspace(0, len(matrix) - 1, count).astype(int)])
+    highest, columns = np.zeros(matrix.shape[1]), np.arange(matrix.shape[1])
+    for row in np.flatnonzero(sizes := np.abs(some).mean(axis=1)):
+        highest = np.maximum(highest, _peaks_near(some, np.full(len(columns), row), columns) / sizes[row])
+    return highest
+
+
+def find_new_spikes(matrix: Array, fitted: Array, usual: Array, are_expected: bool) -> Array:
+    """As :func:`find_spikes`, for new spectra. Each is judged by what a run has learned, whatever its company.
+
+    Args:
+        fitted: the run's best fit to each. A line of its bases is no spike, however few samples have it.
+        usual: the :func:`usual_rises` of the run's data.
+    """
+
+    def are_unexplained(rows: Array, columns: Array, heights: Array, sizes: Array) -> Array:
+        return heights > _RIVAL_FACTOR * np.maximum(usual[columns] * sizes[rows], _peaks_near(fitted, rows, columns))
+
+    found = _spikes_of_complete(_bridged(matrix), are_expected, are_unexplained)
     return found[~np.isnan(matrix[tuple(found.T)])]
 
 
 def _bridged(matrix: Array) -> Array:
     """Each gap filled with the lower of its two neighbours, which neither widens a spike nor narrows a real peak."""
+    if not np.isnan(matrix.sum()):
+        return matrix
     bridged = matrix.copy()
     for row in bridged:
         seen, gaps = np.flatnonzero(~np.isnan(row)), np.flatnonzero(np.isnan(row))
@@ -43,7 +80,9 @@ def _bridged(matrix: Array) -> Array:
     return bridged
 
 
-def _spikes_of_complete(matrix: Array, are_expected: bool) -> Array:
+def _spikes_of_complete(matrix: Array, are_expected: bool, judge: _Judge) -> Array:
+    if matrix.shape[1] < 4 * _REACH:
+        return NO_SPIKES
     samples, most = len(matrix), _MOST_IF_EXPECTED if are_expected else _MOST_IN_A_SAMPLE
     rows, columns, noise, sizes = _candidates(matrix)
     rises = _rises(matrix, rows, columns)
@@ -57,12 +96,10 @@ def _spikes_of_complete(matrix: Array, are_expected: bool) -> Array:
     is_spike = is_abrupt & (_place_in_sample(rows, heights) <= most)
     if not is_spike.any():
         return NO_SPIKES
-    is_spike[is_spike] = _are_alone(matrix, sizes, columns[is_spike], (heights / sizes[rows])[is_spike])
+    is_spike[is_spike] = judge(rows[is_spike], columns[is_spike], heights[is_spike], sizes)
     is_spike &= np.bincount(rows[is_spike], minlength=samples)[rows] <= most
     np.maximum.at(tallest_real := np.zeros(samples), rows[~is_spike], heights[~is_spike])
     is_spike &= heights > 1.5 * tallest_real[rows]
-    if not are_expected and len(np.unique(rows[is_spike])) > samples / 2:  # as in a library of pure lines
-        return NO_SPIKES
     return _with_wings(matrix.shape, rows[is_spike], columns[is_spike], rises[is_spike], noise)
 
 
@@ -98,6 +135,11 @@ def _rises(matrix: Array, rows: Array, columns: Array) -> Array:
     return around - np.sort(around, axis=1)[:, _REACH, None]
 
 
+def _peaks_near(matrix: Array, rows: Array, columns: Array) -> Array:
+    """The highest rise within a channel of each entry."""
+    return _rises(matrix, rows, columns)[:, _REACH - 1 : _REACH + 2].max(axis=1)
+
+
 def _are_alone(matrix: Array, sizes: Array, columns: Array, heights: Array) -> Array:
     """Whether each peak is far higher than what other samples have within a channel of it, for their size.
 
@@ -106,7 +148,7 @@ def _are_alone(matrix: Array, sizes: Array, columns: Array, heights: Array) -> A
     (samples, features), (distinct, inverse) = matrix.shape, np.unique(columns, return_inverse=True)
     rivals, every = np.empty((len(distinct), min(samples // 3, _MOST_PASSED) + 1)), np.arange(samples)
     for tallest, column in zip(rivals, distinct, strict=True):
-        rises = _rises(matrix, every, np.full(samples, column))[:, _REACH - 1 : _REACH + 2].max(axis=1)
+        rises = _peaks_near(matrix, every, np.full(samples, column))
         tallest[:] = -np.sort(np.partition(-rises / sizes, len(tallest) - 1)[: len(tallest)])
     passed = 2
     while True:  # the more spikes are found, the more of them may share a place

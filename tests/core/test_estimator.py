@@ -73,3 +73,25 @@ def test_scikit_learn_is_optional():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.stdout, "pip install scikit-learn" in done.stderr) == ("fine\n", True)
+
+
+@pytest.mark.parametrize("closure", [False, True])
+def test_it_follows_components_that_were_rescaled_and_sorted(closure):
+    model = NMF(3, closure=closure)
+    weights, score, factors = model.fit_transform(data()), model.score(data()), np.array([2, 0.1, 7])
+    model.components_ = model.components_[::-1] * factors[:, None]
+    np.testing.assert_allclose(model.transform(data()) * factors, weights[:, ::-1], atol=1e-5 * weights.max())
+    assert model.score(data()) == pytest.approx(score, rel=1e-4)
+    model.components_ = model.components_[:2]
+    assert model.transform(data()).shape == (20, 2)
+
+
+def test_errors_use_scikit_learns_names():
+    with pytest.raises(ValueError, match="n_components must be"):
+        NMF(0).fit(data())
+    with pytest.raises(ValueError, match="random_state must be"):
+        NMF(2, random_state=-1).fit(data())
+    with pytest.raises(TypeError, match=r"init=\(W, H\)"):
+        NMF(2).fit_transform(data(), W=np.ones((20, 2)), H=np.ones((2, 30)))
+    with pytest.raises(ValueError, match="3 columns, but there are 2 components"):
+        NMF(2).fit(data()).inverse_transform(np.ones((1, 3)))

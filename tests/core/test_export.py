@@ -43,7 +43,8 @@ def test_bands_and_draws(run, tmp_path):
     draws = (tree := arviz.from_netcdf(tmp_path / "draws.nc"))["posterior"]
     assert draws["weights"].dims == ("chain", "draw", "observation", "component")
     assert arviz.extract(tree)["weights"].sizes["sample"] == post.weights.draws[..., 0, 0].size
-    assert arviz.summary(tree, var_names="sigma2", round_to="none")["mean"].item() == pytest.approx(post.sigma2.mean)
+    assert arviz.summary(tree, kind="stats", round_to="none")["mean"]["sigma2"] == pytest.approx(post.sigma2.mean)
+    assert tuple(tree["constant_data"]["observation_name"].values[:2]) == NAMES[:2]
     np.testing.assert_array_equal(draws["bases"], post.bases.draws)
 
 

@@ -44,6 +44,10 @@ def test_reprs_are_one_true_line():
     assert "0 steps, unfinished" in repr(run)
     assert f"rank 3, 30 steps, not converged, relative error {run.proceed().relative_error:.2%}>" in repr(run)
     assert run.posterior().verdict in repr(run.posterior())
+    assert "95% credible band of shape (3, 30)" in repr(run.posterior().bases)
+    for found in (run.ambiguity(), run.check_residuals()):
+        assert repr(found).endswith(f". {found.summary}>")
+    assert "1 sample × 30 features" in repr(nmf.Dataset(data()[:1]))
 
 
 @pytest.mark.parametrize("options", [*METHODS.values(), {"method": "hals", "weights_sparsity": 0.1}], ids=str)

@@ -54,6 +54,9 @@ class Ambiguity:
     findings: list[Finding]
     summary: str
 
+    def __repr__(self) -> str:
+        return f"<{self.level * 100:g}% ambiguity band. {self.summary}>"
+
 
 def _add_solutions(
     solutions: Iterable[Factors], result: Result, of_weights: Array, of_bases: Array, angles: Array, shares: Array

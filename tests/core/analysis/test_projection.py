@@ -11,6 +11,8 @@ from nmf_core import limits
 from nmf_core.analysis import projection
 from tests.core.cases import METHODS, data
 
+LINES = (1000, 50, 15), (1000, 150, 15), (3000, 100, 0.5)  # height, place and width
+
 
 @pytest.fixture(scope="module")
 def run():
@@ -62,6 +64,7 @@ def test_a_lone_sample_is_taken_in_any_form_and_checked_like_many():
     np.testing.assert_array_equal(pictures.transform(data()[0].reshape(5, 6)), expected)
     with pytest.raises(nmf.InputError, match="another order"):
         named.transform(frame.iloc[0][::-1])
+    np.testing.assert_array_equal(pictures.transform(sparse.coo_array(data()[:1].reshape(1, 5, 6))), expected)
     with pytest.raises(nmf.InputError, match="have the shape"):
         pictures.transform(data().reshape(20, 6, 5))
 
@@ -89,3 +92,40 @@ def test_other_features_are_refused():
     ):
         with pytest.raises(nmf.InputError, match=words):
             fitted.transform(new)
+
+
+@pytest.mark.parametrize("loss", ["squared", "kl"])
+def test_a_learned_line_stays_and_a_spike_goes_in_any_company_and_form(loss):
+    rng, axis = np.random.default_rng(0), np.arange(200.0)
+    bases = np.array([height * np.exp(-0.5 * ((axis - at) / sd) ** 2) for height, at, sd in LINES])
+    amounts = rng.uniform(0.2, 1, (80, 3))
+    amounts[61:, 2] = 0  # of the new samples, only the first has the narrow line
+    spectra = rng.poisson(amounts @ bases).astype(float)
+    fitted = nmf.fit(nmf.Dataset(spectra[:60], axis=axis), 3, "hals", loss=loss, known=bases)
+    new = spectra[60:]
+    expected = nmf.fit(new, 3, "hals", loss=loss, known=bases).weights
+    np.testing.assert_allclose(fitted.transform(new), expected, atol=1e-3 * expected.max())
+    new[1, 55] += 20_000
+    for company in (nmf.Dataset(new, axis=axis), new, new[:2]):
+        np.testing.assert_allclose(fitted.transform(company)[:2], expected[:2], atol=0.01 * expected.max())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("closure", [False, True])
+def test_blank_and_negative_samples_get_the_same_weights_in_any_company(closure):
+    fitted = nmf.fit(data(), 3, "hals", closure=closure)
+    new = np.array([data()[0], -2 * data()[1], np.zeros(30), np.random.default_rng(0).normal(-0.1, 1, 30)])
+    alone = np.vstack([fitted.transform(row) for row in new])
+    np.testing.assert_allclose(fitted.transform(new), alone, atol=1e-5 * alone.max())
+    with pytest.raises(nmf.InputError, match="infinite"):
+        fitted.transform(np.full(30, -np.inf))
+
+
+@pytest.mark.parametrize(
+    "columns", [[str(400 + i / 2) for i in range(30)], pd.MultiIndex.from_product([["a", "b"], range(15)])]
+)
+def test_a_tables_columns_are_checked_however_they_are_named(columns):
+    fitted = nmf.fit(frame := pd.DataFrame(data(), columns=columns), 2)
+    np.testing.assert_array_equal(fitted.transform(frame), fitted.transform(data()))
+    with pytest.raises(nmf.InputError, match=r"another (order|axis)"):
+        fitted.transform(frame.iloc[:, ::-1])
