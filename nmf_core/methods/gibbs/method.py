@@ -140,10 +140,14 @@ class Gibbs(Solver):
 
     @property
     def cost(self) -> float:
-        """With the present mix of moves. A collapsed shear visits each column of one factor about ten times."""
+        """With the present mix of moves.
+
+        A collapsed shear visits each column of one factor about ten times. That takes 20 to 80 ns, by the machine and
+        by how many entries lie near zero.
+        """
         sizes = len(self.problem.grid.values), self.problem.grid.width
         collapsed, plain = self.mix[COLLAPSED:].sum(axis=0) @ sizes, self.mix[SHEAR:COLLAPSED].sum() * sum(sizes)
-        return self._usual_cost + self.settings.chains * float(30 * collapsed + 2 * plain)
+        return self._usual_cost + self.settings.chains * float(50 * collapsed + 2 * plain)
 
     @property
     def _usual_cost(self) -> float:
