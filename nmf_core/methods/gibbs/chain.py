@@ -1,6 +1,6 @@
 """The state of one Gibbs chain, and the moves that it makes under every likelihood."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nmf_core.compiled import by_type, helper
 from nmf_core.compiled.random import uniform
@@ -8,6 +8,7 @@ from nmf_core.dataset import Array
 from nmf_core.methods.gibbs.conditionals import LONG, Factor
 from nmf_core.methods.gibbs.constrained import Free, Within, shear_within
 from nmf_core.methods.gibbs.moves import collapsed_shear, scale_move, shear
+from nmf_core.model.layouts import Counts, Grid, Weighted
 
 #: Rows of ``Chain.mix`` and ``Chain.gains``. Their columns are the long side, then the short one.
 SCALE, COLUMNS, SHEAR, LEVEL, COLLAPSED, LEVEL_COLLAPSED, MOVES = range(7)
@@ -84,7 +85,7 @@ def shears(chain: Chain, unit: float) -> None:
 
 
 @helper
-def collapsed_shears(chain: Chain, which: int, unit: float) -> None:
+def _collapsed_shears(data: Any, chain: Chain, which: int, unit: float) -> None:
     """Those that integrate out the long (0) or the short (1) factor, whose products must be current."""
     two, one = (chain.long, chain.short) if which == LONG else (chain.short, chain.long)
     for move in range(COLLAPSED, MOVES):
@@ -94,3 +95,11 @@ def collapsed_shears(chain: Chain, which: int, unit: float) -> None:
             if c >= two.held and min(a, b) >= one.held:
                 jump = collapsed_shear(chain.state, one, two, c, a, b, unit)
                 chain.gains[move, which] += min(jump, _LONGEST_JUMP) / count
+
+
+@helper
+def _no_shears(data: Counts, chain: Chain, which: int, unit: float) -> None:
+    """A collapsed shear rests on Gaussian conditionals."""
+
+
+collapsed_shears = by_type({Grid: _collapsed_shears, Weighted: _collapsed_shears, Counts: _no_shears})

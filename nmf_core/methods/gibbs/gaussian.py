@@ -1,8 +1,8 @@
-"""A Gibbs sweep for Gaussian noise: even, uneven by feature or by sample, or with given errors."""
+"""The steps of a Gibbs sweep for Gaussian noise: even, uneven by feature or by sample, or with given errors."""
 
 from typing import Any
 
-from nmf_core.compiled import by_type, helper
+from nmf_core.compiled import helper
 from nmf_core.compiled import weighted as passes
 from nmf_core.compiled.blocks import cholesky, clear, fill_block, project, quick_error, refill, residuals, total
 from nmf_core.compiled.products import add_product, row_products
@@ -15,8 +15,6 @@ from nmf_core.methods.gibbs.chain import (
     LEVEL_COLLAPSED,
     SHARED_VARIANCE,
     Chain,
-    collapsed_shears,
-    shears,
 )
 from nmf_core.methods.gibbs.conditionals import (
     COPY,
@@ -61,11 +59,8 @@ def _draw(chain: Chain, side: Factor, which: int, unit: float, jointly: bool, st
 
 
 @helper
-def _half_sweep(grid: Grid, chain: Chain, which: int, unit: float) -> None:
-    """Draw the long (0) or the short (1) factor, then make the collapsed shears that integrate it out.
-
-    Where nothing changes the long factor afterwards, each block of the data serves both sides' products.
-    """
+def draw_factor(grid: Grid, chain: Chain, which: int, unit: float) -> None:
+    """Where no collapsed shear changes the long factor afterwards, each block of the data serves both sides."""
     side, other = (chain.long, chain.short) if which == LONG else (chain.short, chain.long)
     _weigh(chain, other, side.gram)
     weighted = other.scratch[COPY:] if chain.is_uneven else other.values
@@ -85,12 +80,11 @@ def _half_sweep(grid: Grid, chain: Chain, which: int, unit: float) -> None:
         if not one_pass:
             project(grid, chain.filled, weighted, side.cross, chain.block)
         _draw(chain, side, which, unit, jointly, 0, grid.width)
-    collapsed_shears(chain, which, unit)
 
 
 @helper
-def measure(grid: Grid, chain: Chain, current: bool) -> None:
-    """Find J and reset the gaps to the model. ``current``: the short side's products are up to date."""
+def measure(grid: Grid, chain: Chain, current: bool) -> float:
+    """Also resets the gaps to the model."""
     long, short, error = chain.long, chain.short, -1.0
     gaps = refill(grid, long.values, short.values, chain.filled, chain.block)
     if current and not chain.is_uneven:
@@ -99,62 +93,52 @@ def measure(grid: Grid, chain: Chain, current: bool) -> None:
     if error < 0:
         error = residuals(grid, long.values, short.values, long.errors, short.errors, chain.block)
     chain.numbers[ERROR] = error
+    return error / grid.observed
 
 
 @helper
-def _draw_factors(grid: Grid, chain: Chain, unit: float) -> None:
-    if len(chain.filled):
-        draw_gaps(chain.state, grid, chain.long, chain.short, unit, not chain.is_uneven, chain.filled)
-    for which in range(2):
-        _half_sweep(grid, chain, which, unit)
-    measure(grid, chain, True)
-
-
-@helper
-def measure_weighted(data: Weighted, chain: Chain, current: bool) -> None:
+def measure_weighted(data: Weighted, chain: Chain, current: bool) -> float:
     short = chain.short
     error = passes.quick_error(data, short.values, short.grams, short.cross) if current else -1.0
-    chain.numbers[ERROR] = (
-        error if error >= 0 else passes.exact_error(data, chain.long.values, short.values, chain.block)
-    )
+    if error < 0:
+        error = passes.exact_error(data, chain.long.values, short.values, chain.block)
+    chain.numbers[ERROR] = error
+    return error / data.observed
 
 
 @helper
-def _draw_weighted_factors(data: Weighted, chain: Chain, unit: float) -> None:
-    for which in range(2):
-        side, other = (chain.long, chain.short) if which == LONG else (chain.short, chain.long)
-        size = count = side.values.shape[1]
-        passes.products(data, which == LONG, other.values, other.grams, side.grams, side.cross, len(chain.block))
-        if draw_within(chain.bounds, chain, which, unit, 0, size):
-            count = 0
-        elif chain.mix[COLUMNS, which] > 0:
-            count = by_column.draw_columns(chain.state, side, unit, chain.square)
-            chain.gains[COLUMNS, which] += (size - count) / size
-        for k in range(side.held, len(side.values)):
-            side.gram[k, k] = total(side.grams[passes.pair(k, k)]) / size  # by which a shear's jump is judged
-            if count:
-                by_column.standardise_row(side, k, unit, 0, size)
-                draw_row(chain.state, side, k, 0, size, count)
-        collapsed_shears(chain, which, unit)
-    measure_weighted(data, chain, True)
-
-
-_factors_given_noise = by_type({Grid: _draw_factors, Weighted: _draw_weighted_factors})
+def draw_weighted_factor(data: Weighted, chain: Chain, which: int, unit: float) -> None:
+    side, other = (chain.long, chain.short) if which == LONG else (chain.short, chain.long)
+    size = count = side.values.shape[1]
+    passes.products(data, which == LONG, other.values, other.grams, side.grams, side.cross, len(chain.block))
+    if draw_within(chain.bounds, chain, which, unit, 0, size):
+        count = 0
+    elif chain.mix[COLUMNS, which] > 0:
+        count = by_column.draw_columns(chain.state, side, unit, chain.square)
+        chain.gains[COLUMNS, which] += (size - count) / size
+    for k in range(side.held, len(side.values)):
+        side.gram[k, k] = total(side.grams[passes.pair(k, k)]) / size  # by which a shear's jump is judged
+        if count:
+            by_column.standardise_row(side, k, unit, 0, size)
+            draw_row(chain.state, side, k, 0, size, count)
 
 
 @helper
-def sweep(data: Any, chain: Chain, heat: float) -> float:
-    """Draw the noise, the gaps and both factors, then make the extra moves. Returns the mean σ²."""
+def draw_noise(data: Any, chain: Chain, heat: float) -> tuple[float, float]:
     shape, scale, numbers = chain.noise_shape, chain.noise_scale, chain.numbers
-    if chain.is_uneven:
-        side = chain.long if chain.uneven_is_long else chain.short
-        numbers[SHARED_VARIANCE] = draw_own_variances(chain.state, side, shape, scale, numbers[SHARED_VARIANCE])
-        unit, variance = 1.0, 0.0
-        for i in range(len(side.precision)):
-            variance += 1 / (side.precision[i] * len(side.precision))
-    else:
+    if not chain.is_uneven:
         variance = draw_variance(chain.state, shape, scale, heat * data.observed, heat * numbers[ERROR])
-        unit = heat / variance
-    _factors_given_noise(data, chain, unit)
-    shears(chain, unit)
-    return variance
+        return heat / variance, variance
+    side, variance = chain.long if chain.uneven_is_long else chain.short, 0.0
+    numbers[SHARED_VARIANCE] = draw_own_variances(chain.state, side, shape, scale, numbers[SHARED_VARIANCE])
+    for i in range(len(side.precision)):
+        variance += 1 / (side.precision[i] * len(side.precision))
+    return 1.0, variance
+
+
+@helper
+def draw_noise_and_gaps(grid: Grid, chain: Chain, heat: float) -> tuple[float, float]:
+    unit, variance = draw_noise(grid, chain, heat)
+    if len(chain.filled):
+        draw_gaps(chain.state, grid, chain.long, chain.short, unit, not chain.is_uneven, chain.filled)
+    return unit, variance

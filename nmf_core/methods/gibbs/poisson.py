@@ -1,14 +1,15 @@
-"""A Gibbs sweep for Poisson counts. Cemgil (2009), "Bayesian inference for nonnegative matrix factorisation models".
+"""The steps of a Gibbs sweep for Poisson counts.
 
 Each count is split among the components by a multinomial draw. Given the n counts that fall to it, an entry is
 Gamma(1 + n, rate + Σ of its partner row over the observed entries). Zeros need no draw.
+Cemgil (2009), "Bayesian inference for nonnegative matrix factorisation models".
 """
 
 from nmf_core.compiled import helper
 from nmf_core.compiled.blocks import clear, total
 from nmf_core.compiled.counts import exposure, losses
 from nmf_core.compiled.random import binomial, exponential, gamma, uniform
-from nmf_core.methods.gibbs.chain import ERROR, Chain, shears
+from nmf_core.methods.gibbs.chain import ERROR, Chain
 from nmf_core.methods.gibbs.conditionals import COPY, LONG, SPARE
 from nmf_core.methods.gibbs.constrained import draw_within
 from nmf_core.model.layouts import Counts
@@ -17,8 +18,11 @@ _ONE_BY_ONE = 12  # counts, up to which each is dealt by itself
 
 
 @helper
-def _split(data: Counts, chain: Chain) -> None:
-    """Deal out every count, and sum what each entry of each factor gets in its ``cross``."""
+def split(data: Counts, chain: Chain, heat: float) -> tuple[float, float]:
+    """Deal out every count, and sum what each entry of each factor gets in its ``cross``.
+
+    Counts have no σ², and cannot be tempered, so ``heat`` is one.
+    """
     long, short, lines, state = chain.long, chain.short, data.long, chain.state
     rank, rest = len(long.values), chain.square[0]  # rest[k]: the mean of components k and later
     clear(long.cross, long.cross.shape[1])
@@ -43,10 +47,11 @@ def _split(data: Counts, chain: Chain) -> None:
                 long.cross[k, i] += share
                 short.cross[k, j] += share
                 count -= share
+    return 0.0, 0.0
 
 
 @helper
-def _draw(data: Counts, chain: Chain, which: int) -> None:
+def draw_factor(data: Counts, chain: Chain, which: int, unit: float) -> None:
     lines, side, other = (
         (data.long, chain.long, chain.short) if which == LONG else (data.short, chain.short, chain.long)
     )
@@ -55,7 +60,7 @@ def _draw(data: Counts, chain: Chain, which: int) -> None:
         row, whole, exposures = other.values[k], total(other.values[k]), side.scratch[COPY + k]
         for i in range(size):
             exposures[i] = data.unit * exposure(lines, i, row, whole)
-    if draw_within(chain.bounds, chain, which, 0.0, 0, size):
+    if draw_within(chain.bounds, chain, which, unit, 0, size):
         return
     for k in range(side.held, len(side.values)):
         values, counts, rates, exposures = side.values[k], side.cross[k], side.rates[k], side.scratch[COPY + k]
@@ -66,16 +71,5 @@ def _draw(data: Counts, chain: Chain, which: int) -> None:
 
 @helper
 def measure(data: Counts, chain: Chain, current: bool) -> float:
-    """Find the divergence, and return the mean squared residual."""
     chain.numbers[ERROR], squares = losses(data, chain.long.values, chain.short.values, chain.long.scratch[SPARE])
     return squares / data.observed
-
-
-@helper
-def sweep(data: Counts, chain: Chain, heat: float) -> float:
-    """Counts have no σ², so this returns the mean squared residual. They cannot be tempered, so ``heat`` is one."""
-    _split(data, chain)
-    for which in range(2):
-        _draw(data, chain, which)
-    shears(chain, 0.0)
-    return measure(data, chain, True)
