@@ -15,9 +15,8 @@ PHONE = {"width": 390, "height": 844, "touch": True}
 SCREENS = [PHONE, {"width": 820, "height": 1180, "touch": True}, {}, {"width": 1920, "height": 1080}]
 
 
-@pytest.mark.parametrize(
-    "screen", [PHONE, *(pytest.param(own, marks=pytest.mark.slow) for own in SCREENS[1:])], ids=str
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("screen", SCREENS, ids=str)
 def test_each_opens_cold_from_its_link_with_nothing_cut_off_or_covered(visit, server, screen):
     tab = visit("/data", **screen)
     for link in ["/fit", "/fit?data=indian_pines", *LINKS]:
@@ -60,7 +59,7 @@ def test_play_straight_after_typing_plays_what_was_typed_and_a_reload_keeps_it(v
         ]
 
 
-@pytest.mark.parametrize("path", ["/learn?lesson=kkt", "/fit"])
+@pytest.mark.parametrize("path", [pytest.param("/learn?lesson=kkt", marks=pytest.mark.slow), "/fit"])
 def test_play_is_two_keys_away(visit, path):
     tab = visit(path).settle()
     tab.page.keyboard.press("Tab")
@@ -100,6 +99,7 @@ def swipe(tab, start, end):
     tab.page.wait_for_timeout(400)
 
 
+@pytest.mark.slow
 def test_a_finger_scrolls_over_a_chart_and_paints_on_the_picture(visit):
     tab, scrolled = (
         visit("/fit?data=raman", **PHONE).settle(),
@@ -136,6 +136,7 @@ def test_a_mouse_paints_too(visit):
     tab.see("On the damaged pixels")
 
 
+@pytest.mark.slow
 def test_a_chart_and_a_gallery_save_with_their_labels(visit):
     tab = visit("/fit?max_iter=20")
     tab.click("Play")

@@ -75,7 +75,7 @@ def test_scikit_learn_is_optional():
     assert (done.stdout, "pip install scikit-learn" in done.stderr) == ("fine\n", True)
 
 
-@pytest.mark.parametrize("closure", [False, True])
+@pytest.mark.parametrize("closure", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_it_follows_components_that_were_rescaled_and_sorted(closure):
     model = NMF(3, closure=closure)
     weights, score, factors = model.fit_transform(data()), model.score(data()), np.array([2, 0.1, 7])

@@ -103,7 +103,7 @@ def test_the_state_honours_the_knowledge_fits_and_goes_on_from_a_file(method, li
     ("method", "likelihood"),
     [("hals", "even"), ("hals", "errors"), ("hals", "counts"), ("mu", "even"), ("mu", "counts")],
 )
-@pytest.mark.slow_except("(?!.*errors).*")
+@pytest.mark.slow_except(".*even")  # each other likelihood takes most of a minute to compile
 def test_closure_on_held_spectra_equals_a_general_constrained_solver(method, likelihood):
     amounts, bases, _ = reaction(1)
     data, options = observed(amounts @ bases, likelihood)
