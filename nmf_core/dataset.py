@@ -212,6 +212,8 @@ def as_dataset(data: Any) -> Dataset:
         if len(shape) > 2 and all(shape) and not is_pictures:
             raise InputError(f"Pictures must be (count, height, width) or (count, height, width, 3), not {shape}.")
         return Dataset(np.reshape(data, (shape[0], -1)), image_shape=shape[1:]) if is_pictures else Dataset(data)
+    if hasattr(data.columns, "levels"):
+        data = data.set_axis([" ".join(map(str, levels)).strip() for levels in data.columns], axis=1)
     is_label = np.array(
         [_is_label(data.iloc[:, i]) if kind.kind in "mMOUS" else False for i, kind in enumerate(data.dtypes)], bool
     )
@@ -228,13 +230,14 @@ def as_dataset(data: Any) -> Dataset:
 
 
 def _column_names(columns: Any) -> Any:
-    """Several levels are joined, and such as "400" and "402.5", which ``read_csv`` leaves as text, become numbers."""
+    """Such as "400" and "402.5", which ``read_csv`` leaves as text, become numbers. Out of order, they are IDs."""
     import pandas as pd
 
-    if columns.nlevels > 1:
-        return pd.Index([" ".join(map(str, levels)) for levels in columns])
-    numbers = pd.to_numeric(columns, errors="coerce") if columns.inferred_type == "string" else None
-    return columns.infer_objects() if numbers is None or not np.isfinite(numbers).all() else numbers
+    if columns.inferred_type == "string":
+        numbers = pd.to_numeric(columns, errors="coerce")
+        if np.isfinite(numbers).all() and abs(np.sign(np.diff(numbers)).sum()) == len(numbers) - 1:
+            return numbers
+    return columns.infer_objects()
 
 
 def _is_label(column: Any) -> bool:

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from nmf_core.dataset import Array, as_matrix
+from nmf_core.dataset import Array, Dataset, as_dataset, as_matrix
 from nmf_core.errors import InputError
+from nmf_core.features import as_known, on_features
 from nmf_core.methods import registry
 from nmf_core.model.survey import mostly_negative
 from nmf_core.options import non_negative
@@ -93,7 +94,10 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _fit(self, X: Any, start: dict[str, Any]) -> Array:
         if start:
             raise TypeError(f"A fit takes no {' or '.join(start)}. Give a start as NMF(init=(W, H)).")
-        X, options = self._validated(X, reset=True), self.get_params(deep=False)
+        given, X, options = X, self._validated(X, reset=True), self.get_params(deep=False)
+        if options["known"] is not None and hasattr(given, "iloc"):  # the fit itself sees no column names
+            known, like = as_known(options["known"]), as_dataset(given.head(1).astype(float))
+            options["known"] = Dataset(on_features(known, like), sample_names=known.sample_names)
         if mostly_negative(matrix := as_matrix(X, "The data")):
             raise InputError("Negative values in data make up about half of it, or more. Do not centre X before NMF.")
         rank, state, keep_run = (options.pop(name) for name in ("n_components", "random_state", "keep_run"))
@@ -124,6 +128,8 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if np.array_equal(self.components_, self._learned):
             return self._projection.weights(X)
         bases = non_negative(self.components_, "components_")
+        if bases.shape[1] != X.shape[1]:
+            raise InputError(f"components_ has {bases.shape[1]} columns, but X has {X.shape[1]} features.")
         lengths = np.linalg.norm(bases, axis=1)
         return self._projection.onto(bases).weights(X) / np.where(lengths > 0, lengths, 1)
 

@@ -61,11 +61,23 @@ def resampled(known: Dataset, data: Dataset) -> Array:
     return interpolated(known.matrix, known.axis, data.axis)
 
 
-def on_features(known: Any, data: Dataset) -> Array:
-    """Known spectra (a Dataset, a DataFrame or rows) as complete, non-negative rows on the data's features."""
-    if not (isinstance(known, Dataset) or hasattr(known, "columns")):
-        known = as_matrix(np.atleast_2d(known), "Known spectra")
-    known = as_dataset(known)
+def as_known(given: Any) -> Dataset:
+    """Known spectra from a Dataset, a DataFrame, one or several Series, or bare rows. Row numbers are no names."""
+    if isinstance(given, Dataset):
+        return given
+    listed = given if isinstance(given, list | tuple) else [given]
+    if listed and all(hasattr(own, "to_frame") for own in listed):
+        import pandas as pd
+
+        given = pd.concat(listed, axis=1).T
+    if not hasattr(given, "columns"):
+        return Dataset(as_matrix(np.atleast_2d(given), "Known spectra"))
+    known = as_dataset(given)
+    return replace(known, sample_names=()) if given.index.dtype.kind in "iu" else known
+
+
+def on_features(known: Dataset, data: Dataset) -> Array:
+    """Known spectra as complete, non-negative rows on the data's features."""
     rows = resampled(lined_up(known, data, "The known spectra"), data)
     if known.axis is not None and (lacking := np.isnan(rows).all(axis=0)).any():
         gap = data.positions[lacking]

@@ -24,7 +24,8 @@ from nmf_core.threads import cores
 
 _ROUND, _MOST_ROUNDS = 10, 100  # steps of coordinate descent at a time
 _MOST_WRITTEN_OUT = 2**24  # entries of a sparse matrix at a time
-_SETTLED = 1e-9  # of the largest weight: the most that a round may change any
+_SETTLED = 1e-9  # of a sample's largest weight: the most that a round may change any
+_FAINT_START = 1e-9  # of a sample's size. A weight that its gaps leave open stays there, as good as zero.
 
 
 class _Solver(Descent):
@@ -43,7 +44,7 @@ class _Solver(Descent):
             before, is_exact = self.weights.factor.copy(), turn > 0 and not is_iterative
             work = self.work._replace(rule=EXACT, passes=1) if is_exact else self.work
             self.run_steps(work, np.empty((1 if is_exact else _ROUND, len(self.traces))))
-            if np.abs(self.weights.factor - before).max() <= _SETTLED * before.max():
+            if (np.abs(self.weights.factor - before) <= _SETTLED * before.max(axis=0)).all():
                 break
         return self.current() if is_iterative else (self.weights.factor, self.bases.factor)
 
@@ -173,7 +174,9 @@ class Projection:
         problem = Problem(data.matrix, model, with_zeros=True, is_projection=True)
         sparsity = np.sqrt(self.price / _price(problem, 1, len(bases)))  # the level at which the price is the run's
         problem.model = replace(model, priors=Priors(weights_sparsity=sparsity))
-        first = np.ones((len(bases), len(problem.samples))), unit(bases)
+        sizes = np.nanmax(np.abs(data.matrix), axis=1, initial=0)[problem.samples] / problem.scale
+        starts = np.ones(len(sizes)) if self.closure else sizes * (1 if model.is_counts else _FAINT_START)
+        first = np.tile(starts, (len(bases), 1)), unit(bases)
         first = in_gauge(problem, *first) if self.closure else first
         solver = _Solver(problem, Settings(len(bases), "hals"), np.random.default_rng(0), first)
         return problem.weights_out(normalised(*solver.solve())[0])

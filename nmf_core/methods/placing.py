@@ -4,7 +4,7 @@ import numpy as np
 
 from nmf_core.dataset import Array, Dataset
 from nmf_core.errors import InputError
-from nmf_core.features import on_features
+from nmf_core.features import as_known, on_features
 from nmf_core.methods.settings import Settings
 from nmf_core.model.library import best_matches
 from nmf_core.words import listing
@@ -16,7 +16,8 @@ def on_data(settings: Settings, data: Dataset) -> Settings:
         settings = settings.but(known_amounts=_by_sample(settings, data), amount_rows=())
     if settings.known is None:
         return settings
-    names, known = getattr(settings.known, "sample_names", settings.known_names), on_features(settings.known, data)
+    given = as_known(settings.known)
+    names, known = given.sample_names or settings.known_names, on_features(given, data)
     used, is_used = settings.use_only, settings.use_known != "match"
     if used is None and len(known) > settings.rank and is_used:
         assayed = {name.casefold() for name in settings.amount_names}

@@ -1,6 +1,7 @@
 """Finding cosmic rays: entries far above their neighbours, where next to no other sample has anything like them."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +20,16 @@ _RIVAL_FACTOR = 2  # times what other samples reach there
 _MOST_PASSED = 500  # other spikes at one place
 _SLAB = 2**17  # entries at a time
 _MOST_SURVEYED = 2**18  # entries of a run's data, which are enough to show what is usual in each channel
+_MISFIT = 0.1  # of its height, by which a learned line may miss a peak and still explain it
 
-#: Given peaks' rows, columns and heights, and each sample's size: whether nothing but a spike explains each.
-_Judge = Callable[[Array, Array, Array, Array], Array]
+
+class _Peaks(NamedTuple):
+    """Narrow peaks, one entry each, that may be spikes."""
+
+    rows: Array
+    columns: Array
+    heights: Array
+    noise: Array  # the height that one must pass in its sample
 
 
 def find_spikes(matrix: Array, are_expected: bool = False) -> Array:
@@ -34,8 +42,8 @@ def find_spikes(matrix: Array, are_expected: bool = False) -> Array:
         return NO_SPIKES
     complete = _bridged(matrix)
 
-    def are_alone(rows: Array, columns: Array, heights: Array, sizes: Array) -> Array:
-        return _are_alone(complete, sizes, columns, heights / sizes[rows])
+    def are_alone(peaks: _Peaks, sizes: Array) -> Array:
+        return _are_alone(complete, sizes, peaks.columns, peaks.heights / sizes[peaks.rows])
 
     found = _spikes_of_complete(complete, are_expected, are_alone)
     if not are_expected and len(np.unique(found[:, 0])) > len(matrix) / 2:  # as in a library of pure lines
@@ -57,12 +65,15 @@ def find_new_spikes(matrix: Array, fitted: Array, usual: Array, are_expected: bo
     """As :func:`find_spikes`, for new spectra. Each is judged by what a run has learned, whatever its company.
 
     Args:
-        fitted: the run's best fit to each. A line of its bases is no spike, however few samples have it.
+        fitted: the run's best fit to each. A peak that it matches in shape is a learned line, and no spike.
         usual: the :func:`usual_rises` of the run's data.
     """
 
-    def are_unexplained(rows: Array, columns: Array, heights: Array, sizes: Array) -> Array:
-        return heights > _RIVAL_FACTOR * np.maximum(usual[columns] * sizes[rows], _peaks_near(fitted, rows, columns))
+    def are_unexplained(peaks: _Peaks, sizes: Array) -> Array:
+        around = peaks.rows[:, None], _window(matrix.shape[1], peaks.columns)
+        misfits = np.nanmax(np.abs(matrix[around] - fitted[around]), axis=1, initial=0)
+        is_unusual = peaks.heights > _RIVAL_FACTOR * usual[peaks.columns] * sizes[peaks.rows]
+        return is_unusual & (misfits > np.maximum(_MISFIT * peaks.heights, peaks.noise / 3))
 
     found = _spikes_of_complete(_bridged(matrix), are_expected, are_unexplained)
     return found[~np.isnan(matrix[tuple(found.T)])]
@@ -80,7 +91,8 @@ def _bridged(matrix: Array) -> Array:
     return bridged
 
 
-def _spikes_of_complete(matrix: Array, are_expected: bool, judge: _Judge) -> Array:
+def _spikes_of_complete(matrix: Array, are_expected: bool, judge: Callable[[_Peaks, Array], Array]) -> Array:
+    """``judge`` is given peaks and each sample's mean size, and says which peaks nothing but a spike explains."""
     if matrix.shape[1] < 4 * _REACH:
         return NO_SPIKES
     samples, most = len(matrix), _MOST_IF_EXPECTED if are_expected else _MOST_IN_A_SAMPLE
@@ -96,7 +108,8 @@ def _spikes_of_complete(matrix: Array, are_expected: bool, judge: _Judge) -> Arr
     is_spike = is_abrupt & (_place_in_sample(rows, heights) <= most)
     if not is_spike.any():
         return NO_SPIKES
-    is_spike[is_spike] = judge(rows[is_spike], columns[is_spike], heights[is_spike], sizes)
+    peaks = _Peaks(rows=rows, columns=columns, heights=heights, noise=noise[rows])
+    is_spike[is_spike] = judge(_Peaks(*(own[is_spike] for own in peaks)), sizes)
     is_spike &= np.bincount(rows[is_spike], minlength=samples)[rows] <= most
     np.maximum.at(tallest_real := np.zeros(samples), rows[~is_spike], heights[~is_spike])
     is_spike &= heights > 1.5 * tallest_real[rows]

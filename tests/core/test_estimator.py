@@ -95,3 +95,15 @@ def test_errors_use_scikit_learns_names():
         NMF(2).fit_transform(data(), W=np.ones((20, 2)), H=np.ones((2, 30)))
     with pytest.raises(ValueError, match="3 columns, but there are 2 components"):
         NMF(2).fit(data()).inverse_transform(np.ones((1, 3)))
+
+
+@pytest.mark.parametrize("columns", [list("abcdefgh"), np.arange(400, 408)])
+@pytest.mark.parametrize("form", ["table", "series", "list"])
+def test_known_spectra_keep_their_columns_and_their_names(columns, form):
+    rng = np.random.default_rng(0)
+    spectra = pd.DataFrame(rng.random((2, 8)), columns=columns, index=["glucose", "lactose"])
+    turned, X = spectra.iloc[:, ::-1], pd.DataFrame(rng.random((30, 2)) @ spectra.values, columns=columns)
+    known = {"table": turned, "series": turned.iloc[0], "list": [turned.iloc[0], turned.iloc[1]]}[form]
+    for run in (NMF(2, known=known, keep_run=True).fit(X).run_, nmf.fit(X, 2, "hals", known=known)):
+        np.testing.assert_allclose(run.bases[0], spectra.iloc[0] / np.linalg.norm(spectra.iloc[0]))
+        assert "glucose" in run.components()[0].name

@@ -106,8 +106,11 @@ def test_a_learned_line_stays_and_a_spike_goes_in_any_company_and_form(loss):
     expected = nmf.fit(new, 3, "hals", loss=loss, known=bases).weights
     np.testing.assert_allclose(fitted.transform(new), expected, atol=1e-3 * expected.max())
     new[1, 55] += 20_000
-    for company in (nmf.Dataset(new, axis=axis), new, new[:2]):
-        np.testing.assert_allclose(fitted.transform(company)[:2], expected[:2], atol=0.01 * expected.max())
+    new[2, 100] += 20_000  # on the narrow line, but without its wings
+    for company in (nmf.Dataset(new, axis=axis), new, new[:3]):
+        np.testing.assert_allclose(fitted.transform(company)[:3], expected[:3], atol=0.01 * expected.max())
+    pure = fitted.transform(rng.poisson(bases[2]))  # far more of the line, for its size, than the run has seen
+    assert pure[0, 2] == pytest.approx(np.linalg.norm(bases[2]), rel=0.05)
 
 
 @pytest.mark.filterwarnings("error")
@@ -122,10 +125,24 @@ def test_blank_and_negative_samples_get_the_same_weights_in_any_company(closure)
 
 
 @pytest.mark.parametrize(
-    "columns", [[str(400 + i / 2) for i in range(30)], pd.MultiIndex.from_product([["a", "b"], range(15)])]
+    "columns",
+    [
+        [str(400 + i / 2) for i in range(30)],
+        [str(7 * i % 30) for i in range(30)],
+        pd.MultiIndex.from_product([["a", "b"], range(15)]),
+        pd.MultiIndex.from_arrays([[f"x{i}" for i in range(30)]]),
+    ],
 )
 def test_a_tables_columns_are_checked_however_they_are_named(columns):
     fitted = nmf.fit(frame := pd.DataFrame(data(), columns=columns), 2)
+    assert fitted.data.is_spectra == (columns[0] == "400.0")
     np.testing.assert_array_equal(fitted.transform(frame), fitted.transform(data()))
     with pytest.raises(nmf.InputError, match=r"another (order|axis)"):
         fitted.transform(frame.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("loss", ["squared", "kl"])
+def test_a_weight_that_gaps_leave_open_does_not_follow_the_other_samples(loss):
+    matrix = np.random.default_rng(0).random((20, 2)) @ np.array([[1, 2, 1, 0, 0, 0], [0, 0, 0, 1, 3, 1.0]])
+    fitted, half = nmf.fit(matrix, 2, loss=loss), np.r_[matrix[0, :3], [np.nan] * 3]
+    np.testing.assert_allclose(fitted.transform([half, 100 * matrix[1]])[:1], fitted.transform(half), atol=1e-4)
