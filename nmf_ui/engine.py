@@ -123,6 +123,8 @@ def _load_all(is_ahead: bool = False) -> None:
 def _quieten() -> None:
     """The server owns its process, so it may silence remarks on visitors' files, which nobody would read in its log."""
     warnings.filterwarnings("ignore", module=r"pybaselines|PIL|nmf_core\.prepare")
+    # A stray backslash in one of its docstrings, which shows if the installer has made no bytecode.
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module=".*brukeropus")
 
 
 def _limit_blas() -> None:
