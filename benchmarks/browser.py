@@ -98,6 +98,7 @@ def _large(browser: Any, url: str, label: str, path: Path, rank: int) -> None:
     row(f"Upload to preview, {label}", duration(seconds))
     tab.go("Bases")
     tab.click("Fit now")
+    tab.page.set_default_timeout(300_000)  # the fit, which is not timed, can take over a minute on a busy machine
     tab.plot("focus")
     times = {page: delay(tab, partial(tab.go, page), last=True) for page in ("Fit", "Uncertainty", "Bases", "Data")}
     row(f"Pages after a Gibbs run, {label}", "; ".join(f"{page} {duration(t)}" for page, t in times.items()))
