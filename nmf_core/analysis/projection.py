@@ -102,8 +102,9 @@ class Projection:
 
     def onto(self, bases: Array) -> Projection:
         """With other bases. Each has the amount of one that the most similar of the run's has."""
-        lengths, pairs = np.ones(len(bases)), match(self.bases, bases)
+        lengths = np.ones(len(bases))
         if self.closure:
+            pairs = match(self.bases, bases)
             lengths[pairs.references] = np.linalg.norm(self.bases, axis=1)[pairs.bases]
         return replace(self, bases=unit(bases) * (lengths * bases.any(axis=1))[:, None])
 
@@ -125,10 +126,8 @@ class Projection:
     def _weights_without(self, spikes: Array, data: Dataset) -> Array:
         """As in a run, a blank sample gets zeros, even under closure."""
         weights, is_measured = np.zeros((len(data.matrix), len(self.bases))), ~np.isnan(data.matrix)
-        is_seen, has_signal = (
-            self.bases[:, is_measured.any(axis=0)].any(axis=1),
-            data.matrix.any(axis=1, where=is_measured),
-        )
+        is_seen = self.bases[:, is_measured.any(axis=0)].any(axis=1)
+        has_signal = data.matrix.any(axis=1, where=is_measured)
         if is_seen.any() and has_signal.any():
             weights[:, is_seen] = self._solved(data, self.bases[is_seen], spikes) * has_signal[:, None]
         return weights
@@ -174,9 +173,10 @@ class Projection:
         problem = Problem(data.matrix, model, with_zeros=True, is_projection=True)
         sparsity = np.sqrt(self.price / _price(problem, 1, len(bases)))  # the level at which the price is the run's
         problem.model = replace(model, priors=Priors(weights_sparsity=sparsity))
-        sizes = np.nanmax(np.abs(data.matrix), axis=1, initial=0)[problem.samples] / problem.scale
-        starts = np.ones(len(sizes)) if self.closure else sizes * (1 if model.is_counts else _FAINT_START)
-        first = np.tile(starts, (len(bases), 1)), unit(bases)
-        first = in_gauge(problem, *first) if self.closure else first
+        if self.closure:
+            first = in_gauge(problem, np.ones((len(bases), len(problem.samples))), unit(bases))
+        else:
+            sizes = np.nanmax(np.abs(data.matrix), axis=1, initial=0)[problem.samples] / problem.scale
+            first = np.tile(sizes * (1 if model.is_counts else _FAINT_START), (len(bases), 1)), unit(bases)
         solver = _Solver(problem, Settings(len(bases), "hals"), np.random.default_rng(0), first)
         return problem.weights_out(normalised(*solver.solve())[0])
